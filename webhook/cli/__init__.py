@@ -1,0 +1,56 @@
+"""The `trialhook` command. Each subcommand is a module with a `command`, loaded only when it runs."""
+
+import importlib
+import sys
+
+import click
+
+from webhook import __version__
+from webhook.errors import Failure
+
+COMMANDS = {
+    "preview": "Show what the webhook would do to the workloads in some files.",
+    "serve": "Run the webhook.",
+    "install": "Put the webhook into a cluster.",
+    "uninstall": "Take the webhook out of a cluster.",
+    "enable": "Turn the Jobs and Pods of a namespace into trials.",
+    "disable": "Leave a namespace alone again.",
+    "doctor": "Say what is wrong with an installation, or why a workload is no trial.",
+    "results": "Compare trials by their metrics.",
+    "collect": "Read a trainer's metrics; this is the sidecar.",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        for option in command.params:
+            if isinstance(option, click.Option):
+                option.envvar = "TRIALHOOK_" + max(option.opts, key=len).lstrip("-").replace("-", "_").upper()
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group("trialhook", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="trialhook")
+def _trialhook() -> None:
+    """Turn ordinary training Pods and Jobs into trials.
+
+    Each flag is also an environment variable: --cert-dir is TRIALHOOK_CERT_DIR.
+    """
+
+
+def main() -> None:
+    try:
+        _trialhook()
+    except Failure as failure:
+        click.echo(f"error: {failure}", err=True)
+        sys.exit(failure.exit_code)

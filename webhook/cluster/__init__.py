@@ -1,0 +1,1 @@
+"""The objects around a workload: watched in a live cluster, or read from files."""

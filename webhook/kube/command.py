@@ -1,0 +1,17 @@
+"""A container's command line: the kubelet's escaping, and where our wrapper ends and the user's words begin."""
+
+WRAPPER_NAME = "trialhook"  # the wrapper's $0
+END_OF_SETTINGS = "--"
+
+
+def literal(text: str) -> str:
+    """`text` as a command, argument or env value that the kubelet's $(VAR) expansion leaves as it is."""
+    return text.replace("$", "$$")
+
+
+def wrapper_length(command: list[str]) -> int:
+    """How many of the first words are our wrapper, of any version; 0 if the command is bare."""
+    for flag in (1, 2):  # after `/bin/sh`, or after `busybox sh`
+        if command[flag : flag + 3 : 2] == ["-c", WRAPPER_NAME] and END_OF_SETTINGS in command[flag + 3 :]:
+            return command.index(END_OF_SETTINGS, flag + 3) + 1
+    return 0

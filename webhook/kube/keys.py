@@ -1,0 +1,25 @@
+"""The labels, annotations and names that trialhook and Katib put on objects."""
+
+PREFIX = "trialhook.dev/"
+
+INJECTION = "trialhook.dev/injection"  # on a namespace
+TRIAL = "trialhook.dev/trial"
+EXPERIMENT = "trialhook.dev/experiment"
+INJECT = "trialhook.dev/inject"
+LABELS = (TRIAL, EXPERIMENT, INJECT)
+
+METRICS = "trialhook.dev/metrics"
+PRIMARY_CONTAINER = "trialhook.dev/primary-container"
+PREEMPTION = "trialhook.dev/preemption"
+ARGV = "trialhook.dev/argv"
+SHELL = "trialhook.dev/shell"
+ANNOTATIONS = (METRICS, PRIMARY_CONTAINER, PREEMPTION, ARGV, SHELL)
+
+ORIGINAL = "trialhook.dev/original"
+
+KATIB_INJECTION = "katib.kubeflow.org/metrics-collector-injection"  # on a namespace
+KATIB_TRIAL = "katib.kubeflow.org/trial"
+KATIB_EXPERIMENT = "katib.kubeflow.org/experiment"
+
+COLLECTOR_CONTAINER = "trialhook-collector"
+SHELL_CONTAINER = "trialhook-shell"
