@@ -1,0 +1,28 @@
+"""What the two readers share: their limits, their error, and numbers as they come out of kubectl."""
+
+import math
+from decimal import Decimal
+
+MAX_INPUT_BYTES = 32 << 20  # twice the manifests of a whole platform, definitions of custom resources included
+MAX_ALIAS_BYTES = 4 << 20  # what the aliases of one file may add, as JSON: more than the API server takes at once
+MAX_DEPTH = 100  # a Job nests about ten deep, and the largest CustomResourceDefinitions about forty
+
+TOO_DEEP = f"the nesting is deeper than the limit of {MAX_DEPTH} levels; flatten it"
+
+
+class Unreadable(Exception):
+    """A fault in a file. The message may name a key but never quotes a value, which could be a secret."""
+
+    def __init__(self, message: str, line: int = 0) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+def number(value: int | float) -> int | float:
+    """kubectl passes everything through Go's JSON, which leaves a whole number of 64 bits, or else a float."""
+    if isinstance(value, int) and -(2**63) <= value < 2**63:
+        return value
+    value = float(value)
+    if not math.isfinite(value):
+        raise Unreadable("JSON has no infinite or undefined number; quote it, if it is text")
+    return int(Decimal(repr(value))) if value.is_integer() and abs(value) < 2**63 else value

@@ -1,0 +1,47 @@
+"""What Kubernetes accepts as a name, a label key and a label value."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+
+# Written so that both Python and the API server's schemas can read them.
+DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
+DNS_NAME = rf"{DNS_LABEL}(?:\.{DNS_LABEL})*"
+LABEL_NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+LABEL_KEY = rf"(?:{DNS_NAME}/)?{LABEL_NAME}"
+
+MAX_LABEL = 63
+MAX_NAME = 253
+
+_LABEL_NAME = re.compile(LABEL_NAME)
+_LABEL_KEY = re.compile(LABEL_KEY)
+_UNSAFE = re.compile(r"[^-A-Za-z0-9_.]+")
+_HASH_LENGTH = 10  # 40 bits: a sweep of 10,000 long names has one chance in 20,000 of a clash
+
+
+def is_label_value(text: str) -> bool:
+    return not text or _LABEL_NAME.fullmatch(text) is not None
+
+
+def is_label_key(text: str) -> bool:
+    return text.rfind("/") <= MAX_NAME and _LABEL_KEY.fullmatch(text) is not None
+
+
+def label_safe(text: str) -> str:
+    """`text` as a label value. Where it is cut short, or loses letters, a hash of the whole keeps it distinct."""
+    if is_label_value(text):
+        return text
+    safe = _UNSAFE.sub("-", text).strip("-_.")
+    if safe and len(text) <= MAX_LABEL and text.isascii():
+        return safe
+    digest = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:_HASH_LENGTH]
+    return f"{safe[: MAX_LABEL - _HASH_LENGTH - 1].rstrip('-_.')}-{digest}".lstrip("-")
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The end of a message about a misspelt `word`: " (did you mean x?)", or nothing if none is near."""
+    import difflib  # only mistakes pay for it
+
+    spellings = {each.lower(): each for each in known}
+    nearest = difflib.get_close_matches(word[:MAX_NAME].lower(), spellings, n=1)
+    return f" (did you mean {spellings[nearest[0]]}?)" if nearest else ""

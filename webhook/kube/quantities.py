@@ -1,0 +1,35 @@
+"""Resource quantities such as 500m, 1G and 2Gi, as exact numbers."""
+
+import functools
+import math
+import re
+from fractions import Fraction
+
+# Two digits of exponent are far past what Kubernetes can hold, and keep 1e999999999 from being worked out.
+SYNTAX = r"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:([KMGTPE]i|[numkMGTPE])|[eE]([+-]?[0-9]{1,2}))?"
+MAX_LENGTH = 64
+
+_QUANTITY = re.compile(f"([+-]?){SYNTAX}")
+_NANO = 10**9
+_SUFFIXES: dict[str | None, Fraction] = {
+    None: Fraction(1),
+    **{suffix: Fraction(1, 1000**power) for power, suffix in enumerate("mun", 1)},
+    **{suffix: Fraction(1000**power) for power, suffix in enumerate("kMGTPE", 1)},
+    **{f"{suffix}i": Fraction(1024**power) for power, suffix in enumerate("KMGTPE", 1)},
+}
+
+
+def parse(value: str | int | float) -> Fraction:
+    """The amount, rounded away from zero to a billionth as Kubernetes does."""
+    return _parse(str(value))
+
+
+@functools.lru_cache(maxsize=1024)
+def _parse(text: str) -> Fraction:
+    match = _QUANTITY.fullmatch(text.strip()) if len(text) <= MAX_LENGTH else None
+    if not match:
+        raise ValueError(f"{text[:MAX_LENGTH]!r} is not a quantity; write one like 2, 500m, 1G or 4Gi")
+    sign, number, suffix, exponent = match.groups()
+    amount = Fraction(number) * _SUFFIXES[suffix] * Fraction(10) ** int(exponent or 0)
+    rounded = Fraction(math.ceil(amount * _NANO), _NANO)
+    return -rounded if sign == "-" else rounded
