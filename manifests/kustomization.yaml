@@ -1,0 +1,14 @@
+# `kubectl apply -k` and `trialhook install` both apply this. The options are in components/.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- namespace.yaml
+- crd.yaml
+- rbac.yaml
+- rbac-certificate.yaml
+- rbac-users.yaml
+- service.yaml
+- deployment.yaml
+- registration.yaml
+configurations:
+- namespace-references.yaml

@@ -1,0 +1,122 @@
+# An outage must block no Deployment, StatefulSet or DaemonSet, no system namespace, and not the webhook's own pods.
+# There is no caBundle here: the replicas write it, and applying this again leaves it alone.
+# The patches in components/ find entries, rules and conditions by their position.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: trialhook
+  labels: {app.kubernetes.io/name: trialhook}
+webhooks:
+- name: trials.trialhook.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  timeoutSeconds: 10
+  clientConfig:
+    service: {namespace: trialhook, name: trialhook, path: /mutate}
+  namespaceSelector:
+    matchExpressions:
+    - &enabled {key: trialhook.dev/injection, operator: In, values: [enabled]}
+    - &not-system
+      key: kubernetes.io/metadata.name
+      operator: NotIn
+      values: [trialhook, kube-system, kube-public, kube-node-lease]
+  rules:
+  - &new-pods {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+  - &new-jobs {operations: [CREATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs]}
+  matchConditions:
+  # A Job that has the label only on its own metadata still reaches us, and we copy it to the template.
+  - &not-opted-out
+    name: not-opted-out
+    expression: >-
+      (request.kind.kind == 'Job' ? object.spec.template : object)
+      .?metadata.?labels['trialhook.dev/inject'].orValue('') != 'false'
+  - &not-a-bystander
+    name: not-a-bystander
+    expression: >-
+      !object.metadata.?ownerReferences.orValue([]).exists(r,
+      r.kind in ['ReplicaSet', 'StatefulSet', 'DaemonSet', 'ReplicationController', 'Node'])
+
+# Long-running pods that ask to be trials. It fails open, so they start during an outage too.
+- name: services.trialhook.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Ignore
+  reinvocationPolicy: IfNeeded
+  timeoutSeconds: 3
+  clientConfig:
+    service: {namespace: trialhook, name: trialhook, path: /mutate}
+  namespaceSelector:
+    matchExpressions: [*enabled, *not-system]
+  objectSelector:
+    matchExpressions:
+    - {key: trialhook.dev/trial, operator: Exists}
+  rules: [*new-pods]
+  matchConditions:
+  - *not-opted-out
+  - name: long-running
+    expression: >-
+      object.metadata.?ownerReferences.orValue([]).exists(r,
+      r.kind in ['ReplicaSet', 'StatefulSet', 'DaemonSet'])
+
+# Lets a file be applied again. It is not called for finalizers, labels, suspend, parallelism or deletion.
+# Metadata counts, since a file's `annotations: null` would drop ours.
+- name: reapply.trialhook.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Ignore
+  reinvocationPolicy: IfNeeded
+  timeoutSeconds: 3
+  clientConfig:
+    service: {namespace: trialhook, name: trialhook, path: /mutate}
+  namespaceSelector:
+    matchExpressions: [*enabled, *not-system]
+  rules:
+  - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+  - {operations: [UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs]}
+  matchConditions:
+  - name: ours-and-changed
+    expression: >-
+      request.kind.kind == 'Job'
+      ? oldObject.spec.template.?metadata.?annotations['trialhook.dev/original'].hasValue()
+      && object.spec.template != oldObject.spec.template
+      : oldObject.metadata.?annotations['trialhook.dev/original'].hasValue()
+      && (object.spec != oldObject.spec || !object.metadata.?annotations['trialhook.dev/original'].hasValue())
+
+# Only dry runs in our own namespace: `install` and `doctor` prove with it that the API server can reach us.
+- name: check.trialhook.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  clientConfig:
+    service: {namespace: trialhook, name: trialhook, path: /mutate}
+  namespaceSelector:
+    matchExpressions:
+    - {key: kubernetes.io/metadata.name, operator: In, values: [trialhook]}
+  objectSelector:
+    matchLabels: {app.kubernetes.io/name: trialhook-check}
+  rules: [*new-jobs]
+  matchConditions:
+  - {name: dry-run, expression: request.dryRun}
+
+# A namespace with both labels gets one call, to /mutate. `kubeflow` is not excluded: experiments run there.
+- name: katib.trialhook.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  timeoutSeconds: 10
+  clientConfig:
+    service: {namespace: trialhook, name: trialhook, path: /mutate-pod}
+  namespaceSelector:
+    matchExpressions:
+    - {key: katib.kubeflow.org/metrics-collector-injection, operator: In, values: [enabled]}
+    - {key: trialhook.dev/injection, operator: NotIn, values: [enabled]}
+    - *not-system
+  rules: [*new-pods, *new-jobs]
+  matchConditions:
+  - *not-opted-out
+  - *not-a-bystander
+  - {name: owned, expression: has(object.metadata.ownerReferences)}

@@ -1,0 +1,1 @@
+"""Issuing the serving certificate, and renewing it with no failed admission."""
