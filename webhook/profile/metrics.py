@@ -1,0 +1,79 @@
+"""What the collector reads, when it stops a trial, and where it reports."""
+
+import re
+import warnings
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, WithJsonSchema, WrapValidator
+
+from webhook.profile.base import Block, Fault, Rule, Syntax, optional, required
+from webhook.profile.text import Count, MountPath, NonEmpty, Url
+
+_MetricName = Annotated[
+    str,
+    Syntax(r"[^\x00-\x20\x7f-\xa0,=]+", "a metric's name, with no comma, '=' or white space", 128),
+    Rule("must have no white space or control character", None, str.isprintable),
+]
+_Number = Annotated[
+    float,
+    WrapValidator(lambda value, check: check(value) and value),  # 10 stays 10, not 10.0
+    WithJsonSchema({"type": "number"}),
+]
+_WIDE_CHARACTER = re.compile(r"(\\\\)|\\u[0-9a-fA-F]{4}|\\U[0-9a-fA-F]{8}|\\N\{[^}]*\}|[^\x00-\xff]")
+
+
+def _two_groups(pattern: str) -> str:
+    """The pattern is compiled, never run."""
+    # Python expands a range letter by letter, so a pattern full of wide ones would hold the server up for seconds.
+    narrow = _WIDE_CHARACTER.sub(lambda found: found[1] or "\xff", pattern)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            groups = re.compile(narrow).groups
+    except (re.error, OverflowError, RecursionError) as error:
+        raise Fault(f"must be a regular expression in Python's syntax ({getattr(error, 'msg', error)})") from None
+    if groups != 2:
+        raise Fault(f"must have two groups, the name and the value, not {groups}; write others as (?:...)")
+    return pattern
+
+
+class StopRule(Block):
+    name: _MetricName = required("The metric.")
+    comparison: Literal["greater", "less", "equal"] = required(
+        "How a report must relate to the value to fire the rule."
+    )
+    value: _Number = required("The threshold.")
+    start_step: Count | None = optional("The rule starts at this report of the metric; by default the first.")
+
+
+class Mlflow(Block):
+    uri: Url = required("The tracking server. Macros are expanded.")
+    experiment: NonEmpty | None = optional("The MLflow experiment; by default the trial's. Macros are expanded.")
+
+
+class Metrics(Block):
+    names: list[_MetricName] | None = optional(
+        "The metrics to collect. The annotation trialhook.dev/metrics replaces them.", max_length=32
+    )
+    path: MountPath | None = optional(
+        "The file that the trainer writes them to; by default stdout and stderr are read."
+    )
+    format: Literal["text", "json"] | None = optional("text, the default, is name=value; json is one object a line.")
+    patterns: list[Annotated[str, Field(max_length=1024), AfterValidator(_two_groups)]] | None = optional(
+        "Regular expressions to read text with, in place of name=value. Each has two groups: name and value.",
+        max_length=32,
+    )
+    stop_when: list[StopRule] | None = optional("Stop the trial early once all of these have fired.", max_length=32)
+    mlflow: Mlflow | None = optional("Send the metrics to MLflow as well.")
+
+    rules = (
+        Rule(
+            "the path must be a file in a directory below /, such as /results/metrics.log, as that gets a volume",
+            "!has(self.path) || self.path.matches('^/[^/]+/.*[^/]$')",
+            lambda self: self.path is None or re.fullmatch("/[^/]+/.*[^/]", self.path),
+        ),
+        Rule(
+            "patterns read text; remove them, or the format json",
+            "!has(self.patterns) || size(self.patterns) == 0 || !has(self.format) || self.format == 'text'",
+            lambda self: not self.patterns or self.format != "json",
+        ),
+    )

@@ -1,0 +1,213 @@
+"""A TrialProfile's fields. Their descriptions are what `kubectl explain` shows."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, WithJsonSchema
+
+from webhook.kube import durations, keys
+from webhook.profile.base import Block, KeyRule, Rule, UniqueBy, optional, required
+from webhook.profile.env import EnvFrom, EnvVar
+from webhook.profile.metrics import Metrics
+from webhook.profile.placement import Affinity, LabelSelector, Preemption, Tolerations
+from webhook.profile.resources import Resources
+from webhook.profile.text import (
+    LABEL_KEYS,
+    MAX_INT32,
+    Count,
+    DataKey,
+    Labels,
+    LabelWithMacros,
+    MountPath,
+    Name,
+    NameWithMacros,
+    NonEmpty,
+    ShortName,
+    SubPath,
+    Url,
+)
+from webhook.profile.volumes import Mount, Volume
+
+
+def _reserved(pattern: str, message: str, but: str = "") -> KeyRule:
+    cel = f"!key.matches(r'^(?:{pattern})$')" + (f" || key == '{but}'" if but else "")
+    return KeyRule(message, cel, lambda key: key == but or not re.fullmatch(pattern, key))
+
+
+_OURS = r"trialhook\.dev/.*"
+_PodLabels = Annotated[
+    dict[str, LabelWithMacros],
+    Field(max_length=256),
+    LABEL_KEYS,
+    _reserved(_OURS, f"of the {keys.PREFIX} labels, a profile may set only {keys.EXPERIMENT}", but=keys.EXPERIMENT),
+    _reserved(
+        r"(?:batch\.kubernetes\.io/)?(?:job-name|controller-uid|job-completion-index)",
+        "job-name, controller-uid and job-completion-index are set by Kubernetes; choose another key",
+    ),
+]
+_PodAnnotations = Annotated[
+    dict[str, str],
+    Field(max_length=256),
+    LABEL_KEYS,
+    _reserved(_OURS, f"{keys.PREFIX} annotations belong on workloads; use the profile's own fields"),
+    _reserved(
+        r"kubectl\.kubernetes\.io/default-container",
+        "kubectl.kubernetes.io/default-container would choose the primary container; use primary.container",
+    ),
+    _reserved(
+        r"(?:container\.)?(?:apparmor|seccomp)\.security\.(?:alpha|beta)\.kubernetes\.io/.*"
+        r"|kubernetes\.io/config\.mirror|scheduler\.alpha\.kubernetes\.io/tolerations"
+        r"|controller\.kubernetes\.io/pod-deletion-cost|kubectl\.kubernetes\.io/last-applied-configuration",
+        "an annotation that Kubernetes itself checks, such as AppArmor's or seccomp's, could make a pod invalid; "
+        "put it on the workload",
+    ),
+]
+_Timeout = Annotated[
+    str,
+    Field(max_length=durations.MAX_LENGTH),
+    Rule(
+        "must be a duration from 1s to 500000h, such as 90m or 24h",
+        "duration(self) >= duration('1s') && duration(self) <= duration('500000h')",
+        lambda text: 1 <= durations.seconds(text) <= 500_000 * 3600,  # activeDeadlineSeconds ends at 596,523 hours
+    ),
+]
+
+
+class Primary(Block):
+    container: ShortName | None = optional("The container that trains, unless the workload names one.")
+    pod_labels: Labels | None = optional("Only pods with all of these labels are primary, and have metrics collected.")
+
+
+class ApiKeySecret(Block):
+    name: NameWithMacros = required("The Secret, in the trial's namespace.")
+    key: DataKey | None = optional("Its key; by default password.")
+
+
+class Wandb(Block):
+    entity: NonEmpty | None = optional("WANDB_ENTITY: the team or user.")
+    project: NonEmpty | None = optional("WANDB_PROJECT.")
+    base_url: Url | None = optional("WANDB_BASE_URL: a server of your own.")
+    api_key_secret: ApiKeySecret | None = optional("Where WANDB_API_KEY comes from. The webhook never reads it.")
+
+
+class S3(Block):
+    secret_name: Name | None = optional("A Secret with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.")
+    endpoint: Url | None = optional("AWS_ENDPOINT_URL_S3 and S3_ENDPOINT_URL: a store other than Amazon's.")
+    region: NonEmpty | None = optional("AWS_REGION.")
+
+
+class Security(Block):
+    level: Literal["none", "hardened", "restricted"] | None = optional(
+        "hardened, the default, forbids privilege escalation, drops all capabilities and sets the runtime's seccomp "
+        "profile, each where unset. restricted is all that Pod Security's level of that name asks. none is the default "
+        "for Katib's trials. The strictest level of all matching profiles applies."
+    )
+    run_as_user: Count | None = optional("The pod's user.")
+    run_as_group: Count | None = optional("The pod's primary group.")
+    fs_group: Count | None = optional("The group that owns the pod's volumes.")
+    override: bool | None = optional("Replace the workload's own security settings where they differ, with a warning.")
+
+    rules = (
+        Rule(
+            "the level restricted forbids root; choose another runAsUser",
+            "!has(self.level) || self.level != 'restricted' || !has(self.runAsUser) || self.runAsUser != 0",
+            lambda self: self.level != "restricted" or self.run_as_user != 0,
+        ),
+    )
+
+
+class Choice(Block):
+    default: Name | None = optional("For a workload that names none.")
+    allowed: list[Name] | None = optional(
+        "A workload that names any other is denied. The lists of all matching profiles must allow it.", max_length=256
+    )
+
+    rules = (
+        Rule(
+            "the default is not among those allowed; add it",
+            "!has(self.default) || !has(self.allowed) || self.default in self.allowed",
+            lambda self: self.default is None or self.allowed is None or self.default in self.allowed,
+        ),
+    )
+
+
+class Image(Block):
+    pull_policy: Literal["Always", "IfNotPresent", "Never"] | None = optional("The primary container's pull policy.")
+    pull_secrets: list[Name] | None = optional("Secrets to add to the pod's own imagePullSecrets.")
+    pin_digest: bool | None = optional(
+        "Add the digest that the tag has now, so that every retry runs the same image. Not on a Pod with no owner."
+    )
+
+
+class Job(Block):
+    backoff_limit: Count | None = optional("How many retries a Job gets.")
+    ttl_seconds_after_finished: Count | None = optional("How long a finished Job is kept.")
+    restart_policy: Literal["Never", "OnFailure"] | None = optional("Whether a failed container restarts in its pod.")
+
+
+class Code(Block):
+    claim_name: NameWithMacros = required("The PersistentVolumeClaim that holds the code.")
+    sub_path: SubPath | None = optional("The part of it to mount; by default all.")
+    mount_path: MountPath | None = optional("Where to mount it, and the default workingDir; by default /mnt/code.")
+
+
+class Command(Block):
+    argv: Literal["exact", "katib"] | None = optional(
+        "exact passes each word as written. katib, the default for Katib's trials, lets a shell read them."
+    )
+    shell: Literal["image", "injected"] | None = optional("injected brings a shell for an image that has none.")
+    default: list[str] | None = optional("The command of a primary container that has none.", min_length=1)
+    default_args: list[str] | None = optional("The args of a primary container that has neither command nor args.")
+
+
+class Spec(Block):
+    selector: LabelSelector | None = optional("The trials to apply to, by their pods' labels; by default all.")
+    priority: int | None = optional(
+        "Among profiles of one namespace, the higher wins.", ge=-MAX_INT32 - 1, le=MAX_INT32
+    )
+    mode: Literal["apply", "report"] | None = optional("report changes nothing, and warns of what apply would change.")
+    primary: Primary | None = optional("Which container and which pods train.")
+
+    labels: _PodLabels | None = optional("Labels for the pod and its Job. Macros are expanded, then made label-safe.")
+    annotations: _PodAnnotations | None = optional("Annotations for the pod. Macros are expanded.")
+    env: Annotated[list[EnvVar], UniqueBy("name")] | None = optional(
+        "Variables for the primary container.", max_length=4096
+    )
+    env_from: list[EnvFrom] | None = optional("Sources of variables, put before the container's own.", max_length=256)
+    resource_env: bool | None = optional(
+        "Set TRIAL_CPUS, TRIAL_GPUS and TRIAL_MEMORY_BYTES from the container's resources."
+    )
+    wandb: Wandb | None = optional("Set the WANDB_* variables for Weights & Biases. Macros are expanded.")
+
+    security: Security | None = optional("The security context of the pod and of every container.")
+    service_account: Choice | None = optional("The pod's service account.")
+    image: Image | None = optional("How the image is pulled.")
+
+    resources: Resources | None = optional("Default resources for the primary container.")
+    node_selector: Labels | None = optional("Node labels to add to the pod's own selector.")
+    affinity: Affinity | None = optional("Each of its three parts fills one that the pod lacks.")
+    tolerations: Tolerations | None = optional("Tolerations to add to the pod's own.")
+    preemption: Preemption | None = optional("Whether trials run on preemptible (spot) nodes.")
+    priority_class: Choice | None = optional("The pod's priority class.")
+    job: Job | None = optional("Defaults for Jobs.")
+    timeout: _Timeout | None = optional("How long a pod may run, such as 24h: its activeDeadlineSeconds.")
+
+    volumes: Annotated[list[Volume], UniqueBy("name")] | None = optional("Volumes to add to the pod.", max_length=256)
+    volume_mounts: Annotated[list[Mount], UniqueBy("mount_path")] | None = optional("Mounts for the primary container.")
+    code: Code | None = optional("Mount the code from a claim, and work there. Macros are expanded.")
+    s3: S3 | None = optional("Set the AWS_* variables for S3 or a store like it.")
+
+    command: Command | None = optional("How the trainer is started. Macros are expanded.")
+    metrics: Metrics | None = optional("Collect metrics from primary pods. A Katib Trial's collector replaces this.")
+
+
+class TrialProfile(Block):
+    """Defaults and guard rails for the trials of a namespace or, in trialhook's own namespace, of the whole cluster.
+
+    What a workload says wins. The macros are ${trial}, ${experiment}, ${namespace}, ${image} and ${user}.
+    """
+
+    api_version: Annotated[Literal["trialhook.dev/v1alpha1"], WithJsonSchema({"type": "string"})] | None = None
+    kind: Annotated[Literal["TrialProfile"], WithJsonSchema({"type": "string"})] | None = None
+    metadata: Annotated[dict[str, Any], WithJsonSchema({"type": "object"})] | None = None
+    spec: Spec | None = optional("What the profile applies to, and what it sets. Every field is optional.")

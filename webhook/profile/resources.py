@@ -1,0 +1,61 @@
+"""Quantities, and default requests and limits."""
+
+import re
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, WithJsonSchema, model_validator
+
+from webhook.kube import names, quantities
+from webhook.profile.base import Block, Fault, optional
+
+_NATIVE = ("cpu", "memory", "ephemeral-storage")
+_HUGE_PAGES = re.compile(r"hugepages-([1-9][0-9]{0,9}[KMG]i)")
+
+
+def _quantity(value: object) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise Fault("must be a quantity such as 2, 500m, 1G or 4Gi")
+    if not 0 <= quantities.parse(value) < 2**63:
+        raise Fault("must be at least 0 and below 8Ei")
+    return str(value).strip()
+
+
+# Without a type, since int-or-string would refuse `cpu: 0.5`, which a pod accepts. That hides it from CEL.
+_SCHEMA = {"x-kubernetes-preserve-unknown-fields": True, "pattern": rf"^\+?{quantities.SYNTAX}$", "minimum": 0}
+Quantity = Annotated[str, BeforeValidator(_quantity), WithJsonSchema(_SCHEMA)]
+
+
+class Resources(Block):
+    requests: dict[str, Quantity] | None = optional(
+        "Default requests. None is added where the container has its own request or limit, and none exceeds the limit."
+    )
+    limits: dict[str, Quantity] | None = optional("Default limits. None is added below the container's own request.")
+
+    @model_validator(mode="after")
+    def _fit_a_container(self) -> Self:
+        requests, limits = self.requests or {}, self.limits or {}
+        for part, amounts in (("requests", requests), ("limits", limits)):
+            for name, amount in amounts.items():
+                if fault := _fault(name, amount):
+                    raise Fault(fault, part, name)
+        for name in sorted(requests.keys() & limits.keys()):
+            request, limit = quantities.parse(requests[name]), quantities.parse(limits[name])
+            if request != limit and name not in _NATIVE:
+                raise Fault(f"must equal its limit, {limits[name]}, as this cannot be overcommitted", "requests", name)
+            if request > limit:
+                raise Fault(f"must not be above its limit, {limits[name]}", "requests", name)
+        return self
+
+
+def _fault(name: str, amount: str) -> str | None:
+    if name in _NATIVE:
+        return None
+    if pages := _HUGE_PAGES.fullmatch(name):
+        whole = quantities.parse(amount) % quantities.parse(pages[1]) == 0
+        return None if whole else f"must be a multiple of the page size, {pages[1]}"
+    # A quota's name for it, requests.NAME, must be a valid key as well.
+    extended = "/" in name and "kubernetes.io/" not in name and not name.startswith("requests.")
+    if not extended or not names.is_label_key(name) or not names.is_label_key(f"requests.{name}"):
+        fix = names.suggest(name, (*_NATIVE, "nvidia.com/gpu"))
+        return f"unknown resource{fix}; use {', '.join(_NATIVE)}, hugepages-SIZE or a name such as nvidia.com/gpu"
+    return None if quantities.parse(amount).denominator == 1 else "must be a whole number"
