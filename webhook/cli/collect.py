@@ -1,0 +1,60 @@
+"""`trialhook collect`"""
+
+from pathlib import Path
+
+import click
+
+from webhook.collector import DIRECTORY, result, sidecar
+from webhook.collector.collect import Settings
+from webhook.collector.rules import Rule
+from webhook.errors import BadInput
+
+
+class _Whole(click.types.StringParamType):
+    """Click would split a repeatable option's variable at spaces, which patterns and rules hold."""
+
+    envvar_list_splitter = "\n"
+
+
+@click.command("collect")
+@click.option("--metrics", required=True, metavar="NAME,...", help="The metrics to collect.")
+@click.option("--path", type=Path, metavar="FILE", help="Read this file, and not the trainer's output.")
+@click.option("--format", "format_", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@click.option("--pattern", type=_Whole(), multiple=True, metavar="REGEX", help="Its two groups: a name, a value.")
+@click.option("--stop-when", type=_Whole(), multiple=True, metavar="JSON", help="One entry of a profile's stopWhen.")
+@click.option("--mlflow-uri", metavar="URL", help="Send the series to this MLflow server.")
+@click.option("--dir", "directory", type=Path, default=DIRECTORY, show_default=True, help="Shared with the wrapper.")
+@click.option("--result", "message", type=Path, default="/dev/termination-log", show_default=True, metavar="FILE")
+@click.option(
+    "--result-bytes",
+    type=click.IntRange(min=result.SHORTEST_MESSAGE),
+    default=result.LONGEST_MESSAGE,
+    show_default=True,
+    help="The most that the result may take in that file.",
+)
+def command(
+    metrics: str,
+    path: Path | None,
+    format_: str,
+    pattern: tuple[str, ...],
+    stop_when: tuple[str, ...],
+    mlflow_uri: str | None,
+    directory: Path,
+    message: Path,
+    result_bytes: int,
+) -> None:
+    """Read a trainer's metrics until SIGTERM; this is the sidecar.
+
+    The result goes to the termination message, and from time to time to standard output.
+    """
+    names = [name.strip() for name in metrics.split(",") if name.strip()]
+    if not names:
+        raise BadInput("--metrics names no metric; write, for example, --metrics=accuracy,loss")
+    if not directory.is_dir():
+        raise BadInput(f"--dir: {directory} is no directory; name the one that the wrapper writes to")
+    try:
+        rules = [Rule.parse(text) for text in stop_when]
+    except ValueError as error:
+        raise BadInput(f"--stop-when: {error}") from None
+    settings = Settings(names, directory, path, format_, pattern, rules, keep_points=bool(mlflow_uri))
+    sidecar.run(settings, message, result_bytes, mlflow_uri)

@@ -1,0 +1,154 @@
+"""One trainer's metrics: read what is new, apply the rules, and say what is known."""
+
+import difflib
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from webhook.collector import parse, state
+from webhook.collector.patterns import Patterns
+from webhook.collector.result import Result
+from webhook.collector.rules import Rule
+from webhook.collector.series import Series
+from webhook.collector.tail import Tail
+
+_SAMPLE_BYTES = 4096
+_MOST_OTHER_NAMES = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    names: Sequence[str]
+    directory: Path  # shared with the wrapper, which writes `output.log` and `exit`, and looks for `stop`
+    path: Path | None
+    format: str
+    patterns: Sequence[str]
+    rules: Sequence[Rule]
+    keep_points: bool  # for MLflow
+
+
+class Exit(NamedTuple):
+    code: int
+    time: int  # tells one attempt's end from the next
+
+
+class Collector:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._names = list(dict.fromkeys([*settings.names, *(rule.name for rule in settings.rules)]))
+        self._checkpoint = settings.directory / "collector.json"
+        self.state = state.load(self._checkpoint)
+        self.exit = self._read_exit()
+        self._tail = Tail(settings.path or settings.directory / "output.log", self.state.position)
+        self._unreadable = ""
+        self._values: Callable[[bytes, Sequence[str]], parse.Values] = parse.read_text
+        if settings.format == "json":
+            self._values = parse.read_json
+        elif settings.patterns:
+            self._values = Patterns(settings.patterns, self.state.complain).read
+
+    def read(self, seconds: float) -> bool:
+        """Take in what is new, for about `seconds` at most. True if that was all of it."""
+        deadline = time.monotonic() + seconds
+        self.exit = self._read_exit()
+        latest = b""
+        while (lines := self._next_lines()) is not None:
+            self._record(lines)
+            latest = lines or latest
+            if time.monotonic() > deadline:
+                break
+        if lines is None and self.exit and self.exit == self._read_exit():  # else a new attempt is writing
+            latest += self.read_unfinished()
+        self._note_other_names(latest)
+        return lines is None
+
+    def read_unfinished(self) -> bytes:
+        line = self._tail.take_unfinished()
+        self._record(line)
+        return line
+
+    def request_stop(self) -> None:
+        if self.state.stopped_by and not (stop := self._settings.directory / "stop").exists():
+            self.save()
+            try:
+                stop.touch()
+            except OSError as error:
+                self.state.complain(f"cannot stop the trainer through {stop}: {error.strerror}")
+
+    def save(self) -> None:
+        try:
+            state.save(self.state, self._checkpoint)
+        except OSError as error:
+            self.state.complain(f"cannot write {self._checkpoint}: {error.strerror}; a restart may lose values")
+        # Even without a checkpoint: on a full volume, this is what makes room for the next one.
+        if not self._settings.path:
+            try:
+                self._tail.free_what_was_read()
+            except OSError as error:
+                self.state.complain(f"cannot free the part of {self._tail.path} that was read: {error.strerror}")
+
+    def result(self) -> Result:
+        known = self.state.series
+        return Result(
+            series={name: known[name] for name in self._names if name in known},
+            missing={name: self._hint(name) for name in self._names if name not in known},
+            exit_code=self.exit.code if self.exit else None,
+            stopped_by=self.state.stopped_by,
+            problems=self.state.problems + ([self._unreadable] if self._unreadable else []),
+        )
+
+    def _read_exit(self) -> Exit | None:
+        path = self._settings.directory / "exit"
+        try:
+            return Exit(int(path.read_bytes()[:4]), path.stat().st_mtime_ns)
+        except (OSError, ValueError):  # not started, or "running"
+            return None
+
+    def _next_lines(self) -> bytes | None:
+        try:
+            self._unreadable = ""
+            return self._tail.read()
+        except OSError as error:
+            fix = "it must be a regular file that the collector's user may read"
+            self._unreadable = f"cannot read {self._tail.path}: {error.strerror}; {fix}"
+            return None
+
+    def _record(self, lines: bytes) -> None:
+        if not lines:
+            return
+        breaches = []
+        for name, values in self._values(lines, self._names).items():
+            series = self.state.series.setdefault(name, Series())
+            if not self.state.stopped_by and not self.exit:
+                breaches += [rule.first_breach(values, series.count) for rule in self._rules_on(name)]
+            if self._settings.keep_points:
+                self.state.backlog.add(name, series.count + 1, time.time_ns() // 1_000_000, values)
+            series.extend(values)
+        if any(breaches):
+            self.state.stopped_by = min(filter(None, breaches), key=lambda breach: breach["step"])
+
+    def _rules_on(self, name: str) -> list[Rule]:
+        return [rule for rule in self._settings.rules if rule.name == name]
+
+    def _note_other_names(self, lines: bytes) -> None:
+        """From a sample only: looking for every name is many times slower than looking for ours."""
+        if lines and len(self.state.series) < len(self._names):
+            found = [name for name in parse.names_in(lines[-_SAMPLE_BYTES:]) if name not in self._names]
+            self.state.other_names = list(dict.fromkeys(self.state.other_names + found))[-_MOST_OTHER_NAMES:]
+
+    def _hint(self, name: str) -> str:
+        if not self.state.position.offset:
+            if path := self._settings.path:
+                return f"no line could be read from {path}; check metrics.path"
+            return "the trainer has printed no line; if it buffers its output, make it flush (python -u)"
+        others = self.state.other_names
+        near = [other for other in others if name.lower() in other.lower() or other.lower() in name.lower()]
+        if near := difflib.get_close_matches(name, others, 2) or near[:2]:
+            return f"never reported; did you mean {' or '.join(near)}?"
+        if self._settings.format == "json":
+            return "never reported; write it as a key of a JSON object, one object a line"
+        if self._settings.patterns:
+            return "never reported; a pattern's first group must match the name, and its second the value"
+        return f"never reported; print a line such as {name}=0.5"

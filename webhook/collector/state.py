@@ -1,0 +1,58 @@
+"""What a restarted collector needs. The place in the log and the counts are saved as one, so nothing counts twice."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from webhook.collector.backlog import Backlog
+from webhook.collector.series import Series
+from webhook.collector.tail import Position
+
+_MOST_PROBLEMS = 8
+
+
+@dataclass(slots=True)
+class State:
+    position: Position = field(default_factory=Position)
+    series: dict[str, Series] = field(default_factory=dict)
+    backlog: Backlog = field(default_factory=Backlog)
+    attempt: str = field(default_factory=lambda: os.urandom(6).hex())  # tells this pod from the trial's others
+    stopped_by: dict[str, Any] | None = None
+    other_names: list[str] = field(default_factory=list)  # seen in the log, for the hint at a missing metric
+    problems: list[str] = field(default_factory=list)
+    left_unasked: bool = False
+
+    def complain(self, problem: str) -> None:
+        if problem not in self.problems and len(self.problems) < _MOST_PROBLEMS:
+            self.problems.append(problem)
+
+
+def save(state: State, path: Path) -> None:
+    fields = {name: getattr(state, name) for name in State.__slots__} | {
+        "position": asdict(state.position) | {"landmark": state.position.landmark.hex()},
+        "series": {name: asdict(series) for name, series in state.series.items()},
+        "backlog": state.backlog.saved(),
+    }
+    draft = path.with_suffix(".new")
+    try:
+        with draft.open("w") as file:
+            json.dump(fields, file)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def load(path: Path) -> State:
+    try:
+        fields = json.loads(path.read_bytes())
+        fields["position"]["landmark"] = bytes.fromhex(fields["position"]["landmark"])
+        fields["position"] = Position(**fields["position"])
+        fields["series"] = {name: Series(**series) for name, series in fields["series"].items()}
+        fields["backlog"] = Backlog(fields["backlog"])
+        return State(**fields)
+    except FileNotFoundError:
+        return State()
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return State(problems=[f"{path} was damaged, so the counts begin again with what is left of the log"])
