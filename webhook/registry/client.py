@@ -1,0 +1,119 @@
+"""A look-up's answer, or its denial."""
+
+import functools
+import math
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+from webhook.errors import Denial, Overloaded
+from webhook.kube.images import Image
+from webhook.registry import keyring, platforms, reference
+from webhook.registry.cache import Cache
+from webhook.registry.faults import Fault, Progress, Reason
+from webhook.registry.lookup import Answer, Lookup, Need, Question
+from webhook.registry.reference import Reference
+from webhook.registry.settings import Settings
+from webhook.registry.shared import Shared
+
+# How long a tag is taken on trust. The first keeps the promise that a push is seen within five seconds; under the
+# other policies a node may itself run an older image for days.
+ALWAYS_SECONDS = 4
+IF_NOT_PRESENT_SECONDS = 60
+
+_DIGEST_ONLY = frozenset({"digest"})
+_WAYS_OUT: dict[Need, str] = {
+    "command": "set `command` on the container",
+    "user": "set `securityContext.runAsUser`",
+    "digest": "name the image by its digest (or turn off the profile's `pinDigest`)",
+}
+
+
+class Registry:
+    def __init__(self, settings: Settings, *, as_user: bool) -> None:
+        """`as_user` is for `preview`: the user's own Docker logins are tried, and no address is refused."""
+        self._shared = Shared(settings, as_user=as_user)
+        self._cache = Cache()
+        self.lookups: Counter[str] = Counter()  # each one once, by how it ended
+
+    @property
+    def requests(self) -> int:
+        return self._shared.requests
+
+    async def inspect(self, lookup: Lookup, deadline: float) -> Image:
+        """Ends by `deadline`, on time.monotonic(), with the image, a Denial or Overloaded."""
+        try:
+            result, image = await self._find(lookup, deadline)
+            if "command" in lookup.needs and not (image.entrypoint or image.cmd or lookup.has_args):
+                raise Fault(Reason.NOTHING_TO_RUN, "there is nothing to run: it has no ENTRYPOINT or CMD")
+        except Fault as fault:
+            self.lookups["failed"] += 1
+            raise _denial(lookup, fault) from None
+        except Overloaded:
+            self.lookups["shed"] += 1
+            raise
+        self.lookups[result] += 1
+        return image
+
+    async def close(self) -> None:
+        await self._cache.close()
+        for provider in self._shared.providers:
+            await provider.close()
+
+    async def _find(self, lookup: Lookup, deadline: float) -> tuple[str, Image]:
+        name = reference.parse(lookup.image)
+        if given := self._shared.settings.given(name):
+            return "given", given
+        nodes = None if lookup.needs == _DIGEST_ONLY else platforms.nodes_of(lookup.node_selector, lookup.node_affinity)
+        question = Question(lookup.namespace, keyring.fingerprint(lookup.secrets), name, nodes)
+        if answer := self._cache.fresh(question, _max_age(name, lookup)):
+            return "hit", _agreed(answer, lookup)
+
+        outcome = await self._cache.refresh(question, functools.partial(self._fetch, question, lookup), deadline)
+        image = _agreed(outcome.answer, lookup)
+        if outcome.outage:
+            stale = f"using the cached answer of {outcome.age:.0f} s ago, which may be stale"
+            image = replace(image, warnings=(f"image {lookup.image}: {stale}, because {outcome.outage.cause}",))
+        return outcome.result, image
+
+    async def _fetch(self, question: Question, lookup: Lookup, earlier: Answer | None, progress: Progress) -> Answer:
+        from webhook.registry.fetch import Fetch  # with aiohttp, which takes longer to load than most previews to run
+
+        return await Fetch(self._shared, question, lookup.secrets, earlier, progress).run()
+
+
+def _max_age(name: Reference, lookup: Lookup) -> float:
+    if name.digest:
+        return math.inf
+    always = lookup.pull_policy == "Always" if lookup.pull_policy else name.version == "latest"
+    return ALWAYS_SECONDS if always or "digest" in lookup.needs else IF_NOT_PRESENT_SECONDS
+
+
+def _agreed(answer: Answer, lookup: Lookup) -> Image:
+    """Any platform's image, if they all say the same about what the look-up needs."""
+    if len(answer.images) > 1:
+        if "command" in lookup.needs:
+            _require_one(answer, "command", lambda image: image.entrypoint + (() if lookup.has_args else image.cmd))
+        if "user" in lookup.needs:
+            _require_one(answer, "user", lambda image: image.user)
+    return next(iter(answer.images))
+
+
+def _require_one(answer: Answer, what: str, value_of: Callable[[Image], object]) -> None:
+    sides: dict[object, list[str]] = {}
+    for image, names in answer.images.items():
+        sides.setdefault(value_of(image), []).extend(names)
+    if len(sides) > 1:
+        who = " against ".join(", ".join(names) for names in sides.values())
+        raise Fault(Reason.PLATFORMS_DISAGREE, f"its platforms disagree on the {what}: {who}")
+
+
+def _denial(lookup: Lookup, fault: Fault) -> Denial:
+    # A name that is not valid may be anything, such as a URL with a password in it.
+    shown = re.sub(r"^.*@(?!sha\d+:)", "...@", lookup.image[:600], flags=re.DOTALL)
+    way_out = " and ".join(text for need, text in _WAYS_OUT.items() if need in lookup.needs)
+    message = (
+        f"{lookup.field}: image {shown!r}: {fault.cause}. {fault.fix}. Or {way_out}, so that no look-up is needed."
+    )
+    return Denial(fault.reason.value, message)

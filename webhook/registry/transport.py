@@ -1,0 +1,175 @@
+"""HTTP for one look-up at one registry: redirects, retries, and limits on what a reply may cost."""
+
+import asyncio
+import contextlib
+import os
+import random
+import ssl
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
+from typing import NamedTuple
+
+import aiohttp
+from yarl import URL
+
+from webhook import __version__
+from webhook.registry import urls
+from webhook.registry.faults import Fault, Progress, Reason
+from webhook.registry.routes import Routes
+from webhook.registry.shared import Shared
+
+MAX_REPLY_BYTES = 4 << 20  # the most that registries accept for a manifest
+_LARGE_REPLY_BYTES = 128 << 10  # a usual one has a few KiB
+_MAX_REDIRECTS = 10
+_REDIRECTS = (301, 302, 303, 307, 308)
+_SILENCE_SECONDS = 10  # after which a new connection is the better bet
+_FIRST_PAUSE_SECONDS = 0.1
+_RETRIES = 6  # about six seconds of pauses
+
+
+class Login(NamedTuple):
+    origin: str  # the only one that may see it
+    header: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    url: URL = field(repr=False)  # after redirects
+    status: int
+    headers: Mapping[str, str] = field(repr=False)
+    challenge: str
+    body: bytes = field(repr=False)  # read only if the status is 200
+
+
+class Transport:
+    """Its connections end with it, so that none opened under one registry's guard can serve another's redirect."""
+
+    def __init__(self, host: str, shared: Shared, progress: Progress) -> None:
+        self._settings = shared.settings.host(host)
+        self._shared = shared
+        self._progress = progress
+        self._routes = Routes(self._settings, guarded=not shared.as_user)
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(resolver=self._routes, use_dns_cache=False),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers={"User-Agent": f"trialhook/{__version__}", "Accept-Encoding": "identity"},
+            timeout=aiohttp.ClientTimeout(sock_connect=_SILENCE_SECONDS, sock_read=_SILENCE_SECONDS),
+            max_field_size=32 << 10,  # a signed Location can be long
+        )
+        self.plain_http = self._settings.plain_http
+        self.answered = False
+        self.patient = True  # false while a mirror's fallback or another credential waits for its turn
+
+    async def aclose(self) -> None:
+        await self._session.close()
+
+    async def send(
+        self, method: str, url: URL, login: Login | None, accept: str = "*/*", form: Mapping[str, str] | None = None
+    ) -> Reply:
+        for _ in range(_MAX_REDIRECTS + 1):
+            host = urls.authority(url)
+            if url.scheme != "https" and not self.plain_http and not self._shared.settings.host(host).plain_http:
+                raise Fault(Reason.NOT_HTTPS, f"it leads to {host} over plain HTTP, which trialhook refuses")
+            headers = {"Accept": accept}
+            if login and login.origin == urls.origin(url):
+                headers["Authorization"] = login.header
+            reply = await self._retried(method, url, headers, form)
+            if reply.status not in _REDIRECTS:
+                return reply
+            target = urls.follow(url, reply.headers.get("Location", ""), "redirect")
+            if form and urls.origin(target) != urls.origin(url):
+                raise Fault(Reason.BAD_REPLY, f"{host} redirected a login to another host")
+            url = target
+        raise Fault(Reason.BAD_REPLY, f"{host} redirected more than {_MAX_REDIRECTS} times")
+
+    async def _retried(self, method: str, url: URL, headers: dict[str, str], form: Mapping[str, str] | None) -> Reply:
+        host, progress = urls.authority(url), self._progress
+        share = 1 if self.patient else 0.5
+        for retries in range(_RETRIES + 1):
+            pause = _FIRST_PAUSE_SECONDS * 2**retries * random.uniform(0.75, 1)
+            try:
+                reply = await self._once(method, url, headers, form)
+            except TimeoutError:
+                fault = Fault(Reason.TIMEOUT, f"{host} timed out, silent for {_SILENCE_SECONDS} s")
+            except aiohttp.ClientPayloadError:
+                fault = Fault(Reason.UNAVAILABLE, f"{host} broke off its reply")
+            except (aiohttp.ClientError, OSError, ValueError) as error:
+                fault = _explain(error, host)
+                if fault.reason != Reason.UNAVAILABLE:
+                    raise fault from None
+            else:
+                if reply.status == 429:
+                    fault = Fault(Reason.RATE_LIMITED, f"{host} has rate limited trialhook (HTTP 429)")
+                elif reply.status == 408 or (reply.status >= 500 and reply.status != 501):
+                    fault = Fault(Reason.UNAVAILABLE, f"{host} is unavailable (HTTP {reply.status})")
+                else:
+                    progress.retrying = None
+                    return reply
+                pause = max(pause, retry_after(reply.headers.get("Retry-After", "")))
+            if retries >= _RETRIES * share or pause >= progress.seconds_left * share:
+                break
+            progress.retrying = fault
+            await asyncio.sleep(pause)
+        raise fault
+
+    async def _once(self, method: str, url: URL, headers: dict[str, str], form: Mapping[str, str] | None) -> Reply:
+        proxy = await self._routes.prepare(url)
+        ca = self._shared.settings.host(urls.authority(url)).ca or self._settings.ca
+        tls = self._shared.tls(ca) if url.scheme == "https" else True
+        self._shared.requests += 1
+        async with self._session.request(
+            method, url, headers=headers, data=form, allow_redirects=False, proxy=proxy, ssl=tls
+        ) as response:
+            self.answered = True
+            body = await self._read(response) if response.status == 200 and method != "HEAD" else b""
+            challenge = ", ".join(response.headers.getall("WWW-Authenticate", ())).encode(errors="replace").decode()
+            return Reply(url, response.status, response.headers, challenge, body)
+
+    async def _read(self, response: aiohttp.ClientResponse) -> bytes:
+        self._progress.open_replies += 1
+        try:
+            if (response.content_length or 0) <= MAX_REPLY_BYTES:
+                start = b""
+                try:
+                    start = await response.content.readexactly(_LARGE_REPLY_BYTES)
+                    async with self._shared.large_replies:
+                        await response.content.readexactly(MAX_REPLY_BYTES - _LARGE_REPLY_BYTES + 1)
+                except asyncio.IncompleteReadError as ended:
+                    return start + ended.partial
+        except TimeoutError:
+            raise self._progress.out_of_time() from None
+        finally:
+            self._progress.open_replies -= 1
+        host = urls.authority(response.url)
+        raise Fault(Reason.TOO_LARGE, f"{host} sent a reply that is too large, over {MAX_REPLY_BYTES >> 20} MiB")
+
+
+def retry_after(header: str) -> float:
+    """The seconds that a Retry-After header asks for, as a number or a date; 0 if it is neither."""
+    with contextlib.suppress(ValueError, OverflowError):
+        return float(header) if header.isdigit() else parsedate_to_datetime(header).timestamp() - time.time()
+    return 0
+
+
+def _explain(error: Exception, host: str) -> Fault:
+    """In words of our own, since aiohttp's quote the URL, the proxy's login or the reply."""
+    match error:
+        case aiohttp.ClientConnectorCertificateError():
+            why = str(getattr(error.certificate_error, "verify_message", "it cannot be verified")).rstrip(".")
+            return Fault(Reason.UNTRUSTED, f"{host} has an untrusted certificate ({why})")
+        case aiohttp.ClientHttpProxyError():
+            return Fault(Reason.UNREACHABLE, f"{host} cannot be reached: the proxy answered HTTP {error.status}")
+        case aiohttp.ClientProxyConnectionError() | aiohttp.ClientConnectorDNSError():
+            return Fault(Reason.UNREACHABLE, f"{host} cannot be reached: the proxy does not answer")
+        case aiohttp.ClientConnectorError(os_error=ssl.SSLError()):
+            return Fault(Reason.NOT_HTTPS, f"{host} did not complete a TLS handshake")
+        case aiohttp.ClientConnectorError():
+            why = os.strerror(error.errno).lower() if error.errno else "no connection"
+            return Fault(Reason.UNREACHABLE, f"{host} cannot be reached: {why}")
+        case aiohttp.ClientConnectionError() | OSError():
+            return Fault(Reason.UNAVAILABLE, f"{host} dropped the connection")
+        case aiohttp.InvalidURL():
+            return Fault(Reason.UNREACHABLE, f"{host} cannot be reached: it is not a valid address")
+    return Fault(Reason.BAD_REPLY, f"{host} did not answer in HTTP")
