@@ -3,10 +3,10 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, WithJsonSchema
+from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from webhook.kube import durations, keys
-from webhook.profile.base import Block, KeyRule, Rule, UniqueBy, optional, required
+from webhook.profile.base import Block, Fault, KeyRule, Rule, UniqueBy, optional, required
 from webhook.profile.env import EnvFrom, EnvVar
 from webhook.profile.metrics import Metrics
 from webhook.profile.placement import Affinity, LabelSelector, Preemption, Tolerations
@@ -32,6 +32,12 @@ from webhook.profile.volumes import Mount, Volume
 def _reserved(pattern: str, message: str, but: str = "") -> KeyRule:
     cel = f"!key.matches(r'^(?:{pattern})$')" + (f" || key == '{but}'" if but else "")
     return KeyRule(message, cel, lambda key: key == but or not re.fullmatch(pattern, key))
+
+
+def _with_a_unit(duration: object) -> object:
+    if not isinstance(duration, str):
+        raise Fault("must be a duration with a unit, such as 3600s or 24h")
+    return duration
 
 
 _OURS = r"trialhook\.dev/.*"
@@ -65,6 +71,7 @@ _PodAnnotations = Annotated[
 _Timeout = Annotated[
     str,
     Field(max_length=durations.MAX_LENGTH),
+    BeforeValidator(_with_a_unit),
     Rule(
         "must be a duration from 1s to 500000h, such as 90m or 24h",
         "duration(self) >= duration('1s') && duration(self) <= duration('500000h')",

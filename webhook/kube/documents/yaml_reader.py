@@ -31,6 +31,8 @@ def read(text: str, damaged: bool) -> list[tuple[int, Any]]:
         raise _template(text, reader.line, reader.line) or Unreadable(str(error), reader.line) from None
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(text, error) from None
+    except UnicodeError:
+        raise Unreadable("an escape near here is not UTF-8; correct it, or quote the text", reader.line) from None
 
 
 class _Reader:
