@@ -1,0 +1,58 @@
+"""The arguments that tell the trials of a sweep apart."""
+
+import itertools
+import re
+import shlex
+from collections.abc import Sequence
+
+from webhook.kube import Json
+from webhook.kube.command import wrapper_length
+
+Arguments = dict[str, str]  # by option, such as "--lr", or by place among the other words, such as "#2"
+
+_OPTION = re.compile(r"--?[^\W\d][^\s=]*")
+_ASSIGNMENT = re.compile(r"([-+~]{0,2}[^\W\d][^\s=]*)=(.*)", re.DOTALL)
+_SCRIPT_FOLLOWS = re.compile(r"-[a-z]{0,4}c")
+_REFERENCE = re.compile(r"\$\$|\$\(([^)]{0,253})\)")
+
+
+def of(container: Json) -> Arguments:
+    """`--lr=1`, `--lr 1` and `lr=1` each name their value; so do those within the script of `sh -c`."""
+    found: dict[str, list[str]] = {}
+    places = itertools.count(1)
+    option = None
+    for word in _words(container):
+        if _OPTION.fullmatch(word):
+            option = word
+            found.setdefault(option, [])
+        elif assignment := _ASSIGNMENT.fullmatch(word):
+            option = None
+            found.setdefault(assignment[1], []).append(assignment[2])
+        else:
+            found.setdefault(option or f"#{next(places)}", []).append(word)
+    return {name: " ".join(values) if values else "true" for name, values in found.items()}
+
+
+def differing(trials: Sequence[Arguments]) -> set[str]:
+    names = {name for arguments in trials for name in arguments}
+    return {name for name in names if len({arguments.get(name) for arguments in trials}) > 1}
+
+
+def _words(container: Json) -> list[str]:
+    command = container.get("command", [])
+    env = {entry["name"]: entry["value"] for entry in container.get("env", []) if "value" in entry}
+    words: list[str] = []
+    for word in command[wrapper_length(command) :] + container.get("args", []):
+        expanded = _REFERENCE.sub(lambda match: "$" if match[1] is None else env.get(match[1], match[0]), word)
+        if words and _SCRIPT_FOLLOWS.fullmatch(words[-1]) and " " in expanded:
+            words[-1:] = _split(expanded)
+        else:
+            words.append(expanded)
+    return words
+
+
+def _split(script: str) -> list[str]:
+    try:
+        return shlex.split(script.replace("\\\n", ""))
+    except ValueError:  # not a shell's script after all
+        return script.split()
