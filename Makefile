@@ -17,7 +17,7 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/shellcheck webhook/mutations/wrapper.sh .ci/run tests/cluster/lab tests/cluster/run
+	$(BIN)/shellcheck webhook/mutations/wrapper.sh .ci/run tests/cluster/deploy tests/cluster/lab tests/cluster/run
 
 test: lint
 	$(BIN)/pytest -q -n auto --ignore tests/cluster

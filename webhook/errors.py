@@ -23,3 +23,10 @@ class Denial(Failure):
 
 class Overloaded(Failure):
     """Too much work is under way; the API server is told to try again."""
+
+
+def printable(text: str) -> str:
+    """`text` on one line and without terminal escapes, for a message that quotes what a user wrote."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)

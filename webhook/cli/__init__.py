@@ -6,7 +6,7 @@ import sys
 import click
 
 from webhook import __version__
-from webhook.errors import Failure
+from webhook.errors import Failure, printable
 
 COMMANDS = {
     "preview": "Show what the webhook would do to the workloads in some files.",
@@ -52,5 +52,5 @@ def main() -> None:
     try:
         _trialhook()
     except Failure as failure:
-        click.echo(f"error: {failure}", err=True)
+        click.echo("\n".join(map(printable, f"error: {failure}".split("\n"))), err=True)
         sys.exit(failure.exit_code)

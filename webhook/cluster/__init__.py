@@ -1,1 +1,32 @@
 """The objects around a workload: watched in a live cluster, or read from files."""
+
+from typing import NamedTuple, Protocol
+
+from webhook.kube import Json
+
+
+class Ref(NamedTuple):
+    api_version: str
+    kind: str
+    namespace: str  # "" for an object that has none
+    name: str
+    uid: str | None = None  # if given, an object with another uid is a different object
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
+
+    def names(self, obj: Json) -> bool:
+        return not self.uid or obj["metadata"].get("uid", self.uid) == self.uid
+
+
+class Forbidden(Exception):
+    """We may not read the object, so it may or may not exist."""
+
+
+class Cluster(Protocol):
+    @property
+    def is_live(self) -> bool:
+        """Whether what `get` does not find really does not exist. Files show only a part of a cluster."""
+
+    async def get(self, ref: Ref, deadline: float) -> Json | None:
+        """A copy of the object, perhaps trimmed, or None. Raises Forbidden, or a Denial if there is no telling."""

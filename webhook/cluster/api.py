@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from pathlib import Path
 
 import aiohttp
@@ -76,10 +76,13 @@ class Api:
                 return
             query["continue"] = token
 
-    async def watch(self, path: str, query: Query, seconds: int) -> AsyncIterator[Json]:
+    async def watch(
+        self, path: str, query: Query, seconds: int, on_connect: Callable[[], None] = lambda: None
+    ) -> AsyncIterator[Json]:
         """A collection's events after the `resourceVersion` in `query`, until the watch ends after `seconds`."""
         query = {**query, "watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": str(seconds)}
         async with self.open("GET", path, None, query, {"Accept": JSON}, seconds + 10) as reply:
+            on_connect()
             async for line in reply.content:
                 event: Json = orjson.loads(line)
                 if event["type"] == "ERROR":

@@ -1,6 +1,9 @@
 """What an image says about itself."""
 
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+Need: TypeAlias = Literal["command", "user", "digest"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,6 +17,8 @@ ANNOTATIONS = (METRICS, PRIMARY_CONTAINER, PREEMPTION, ARGV, SHELL)
 
 ORIGINAL = "trialhook.dev/original"
 
+KATIB_API = "kubeflow.org/v1beta1"
+KATIB_CONFIG = "katib-config"
 KATIB_INJECTION = "katib.kubeflow.org/metrics-collector-injection"  # on a namespace
 KATIB_TRIAL = "katib.kubeflow.org/trial"
 KATIB_EXPERIMENT = "katib.kubeflow.org/experiment"

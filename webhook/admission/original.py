@@ -1,0 +1,145 @@
+"""Lets the same manifest be applied twice, although templates and Pods are immutable.
+
+The annotation holds a tree shaped like the fields that we touched, with a hash of each one's original at its leaves:
+
+    {"v":1,"pod":{"spec":{"containers":{"train":{"command":"5d0b1c9e3f2a","env":"-"}}}},"job":{...}}
+
+"-" is a field that was absent or empty. One that was touched in several passes has a hash from each, space-separated.
+"""
+
+import hashlib
+from typing import Any
+
+import orjson
+
+from webhook.admission.diff import diff
+from webhook.errors import Denial
+from webhook.kube import Json, keys, workloads
+from webhook.kube.workloads import Workload
+from webhook.mutations.notes import Notes, changed
+from webhook.trial import BUILT_IN
+
+_VERSION = 1
+_ABSENT = "-"
+_EMPTY: tuple[object, ...] = (None, {}, [])
+_BY_NAME = ("containers", "initContainers")  # other webhooks may shift their positions
+_MAX_HASHES = 4
+_MAX_ANNOTATION_BYTES = 256 * 1024  # the API server's limit for all of an object's annotations
+
+
+def record(before: Workload, after: Workload) -> Notes:
+    touched = {"pod": _touched(before.pod, after.pod)}
+    if not touched["pod"] and before.job == after.job:
+        return
+    if before.job is not None and after.job is not None:
+        touched["job"] = _touched(_without_template(before.job), _without_template(after.job))
+    annotations = after.pod["metadata"].setdefault("annotations", {})
+    text = orjson.dumps({"v": _VERSION} | _union(_read(annotations), touched)).decode()
+    others = sum(len(key) + len(value.encode()) for key, value in annotations.items() if key != keys.ORIGINAL)
+    if others + len(keys.ORIGINAL) + len(text) <= _MAX_ANNOTATION_BYTES:
+        annotations[keys.ORIGINAL] = text
+        yield changed("lets the same manifest be applied again", BUILT_IN)
+
+
+def reapply(obj: Json, old: Json, kind: str) -> list[Json]:
+    """The patch for an UPDATE: a field that is being set back to its original keeps its stored value."""
+    [stored], [written] = workloads.find(old, kind), workloads.find(obj, kind)
+    annotations = workloads.metadata(stored.pod).get("annotations", {})
+    if not (touched := _read(annotations)):
+        return []
+    update = written.copy()
+    _restore(update.pod, stored.pod, touched.get("pod"))
+    if update.job is not None and stored.job is not None:
+        _restore(update.job, stored.job, touched.get("job"))
+    update.pod.setdefault("metadata", {}).setdefault("annotations", {}).setdefault(
+        keys.ORIGINAL, annotations[keys.ORIGINAL]
+    )
+    return diff(obj, update.root)
+
+
+def _without_template(job: Json) -> Json:
+    return job | {"spec": job["spec"] | {"template": None}}
+
+
+def _touched(old: Json, new: Json) -> Json:
+    tree: Json = {}
+    for key in new if old.keys() <= new.keys() else {**new, **old}:
+        was, now = old.get(key), new.get(key)
+        if was == now:
+            continue
+        if type(now) is dict and (type(was) is dict or key == "metadata"):
+            tree[key] = _touched(was or {}, now)
+        elif key in _BY_NAME and was and now:
+            tree[key] = _touched(_by_name(was), _by_name(now))
+        else:
+            tree[key] = _hash(was)
+    return tree
+
+
+def _restore(update: Json, stored: Json, tree: object) -> None:
+    for key, node in tree.items() if isinstance(tree, dict) else ():
+        new, old = update.get(key), stored.get(key)
+        if new == old:
+            continue
+        if isinstance(node, str):
+            if _hash(new) not in node.split():
+                continue
+            if old is None:
+                del update[key]
+            else:
+                update[key] = old
+        elif key in _BY_NAME and _are_containers(old) and (new is None or _are_containers(new)):
+            update[key] = _restore_containers(new or [], old, node)
+        elif isinstance(old, dict) and (new is None or isinstance(new, dict)):
+            _restore(child := new or {}, old, node)
+            if child:
+                update[key] = child
+
+
+def _restore_containers(update: list[Json], stored: Any, tree: object) -> list[Json]:
+    written = _by_name(update)
+    restored = dict(written)
+    _restore(restored, _by_name(stored), tree)
+    containers = [restored[name] for name in written if name in restored]
+    for position, container in enumerate(stored):
+        if container["name"] in restored and container["name"] not in written:
+            containers.insert(position, container)
+    return containers
+
+
+def _are_containers(value: object) -> bool:
+    return isinstance(value, list) and all(
+        isinstance(item, dict) and isinstance(item.get("name"), str) for item in value
+    )
+
+
+def _by_name(containers: list[Json]) -> Json:
+    return {container["name"]: container for container in containers}
+
+
+def _hash(value: object) -> str:
+    if value in _EMPTY:
+        return _ABSENT
+    return hashlib.sha256(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)).hexdigest()[:12]
+
+
+def _read(annotations: Json) -> Json:
+    """Anyone can write the annotation, so anything that is not ours counts as nothing."""
+    if keys.ORIGINAL not in annotations:
+        return {}
+    try:
+        found = workloads.copy(orjson.loads(annotations[keys.ORIGINAL]))  # copying refuses one nested without end
+    except (orjson.JSONDecodeError, Denial):
+        return {}
+    return found if isinstance(found, dict) and found.pop("v", None) == _VERSION else {}
+
+
+def _union(earlier: Json, later: Json) -> Json:
+    tree = dict(earlier)
+    for key, node in later.items():
+        known = tree.setdefault(key, node)
+        if isinstance(known, dict) and isinstance(node, dict) and known is not node:
+            tree[key] = _union(known, node)
+        elif isinstance(known, str) and isinstance(node, str) and node not in known.split():
+            tree[key] = " ".join([*known.split()[: _MAX_HASHES - 1], node])
+    return tree

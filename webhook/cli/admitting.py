@@ -1,0 +1,50 @@
+"""The options that `serve` and `preview` share."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+import click
+
+from webhook import __version__
+from webhook.errors import BadInput
+from webhook.kube import documents, keys
+from webhook.kube.documents import Document
+from webhook.sources.profiles import KIND
+
+F = TypeVar("F", bound=Callable[..., object])
+
+DEFAULT_IMAGE = f"trialhook:{__version__}"
+DEFAULT_NAMESPACE = "trialhook"
+
+
+def admission_options(function: F) -> F:
+    for option in (
+        click.option("--registries", metavar="FILE", help="CAs, mirrors and allowances for image registries."),
+        click.option(
+            "--image", help=f"Our own image, for the collector and the injected shell.  [default: {DEFAULT_IMAGE}]"
+        ),
+        click.option(
+            "--profile",
+            "profile_paths",
+            type=click.Path(),
+            metavar="FILE",
+            multiple=True,
+            help="A file or folder of TrialProfiles; repeatable.",
+        ),
+    ):
+        function = option(function)
+    return function
+
+
+def profiles_among(found: Iterable[Document]) -> list[Document]:
+    """Anything of our API group counts, so that a misspelt kind is an error and not a profile that does nothing."""
+    return [each for each in found if each.body["kind"] == KIND or each.body["apiVersion"].startswith(keys.PREFIX)]
+
+
+def read_profiles(paths: Iterable[str]) -> list[Document]:
+    profiles = []
+    for path in paths:
+        if not (found := profiles_among(documents.read([path]))):
+            raise BadInput(f"{path}: --profile found no object of kind {KIND} there; check the path and the kind")
+        profiles += found
+    return profiles

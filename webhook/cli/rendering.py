@@ -1,0 +1,81 @@
+"""How `preview` shows what would change."""
+
+import os
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+import click
+import jsonpatch
+import orjson
+
+from webhook.admission.explain import Entry
+from webhook.errors import printable
+from webhook.kube import Json, documents
+
+Changes: TypeAlias = list[tuple[Json, list[Json]]]  # each object as written, with its patch
+
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def wants_colour() -> bool | None:
+    """None leaves it to whether the stream is a terminal."""
+    return False if os.environ.get("NO_COLOR") else None
+
+
+def title(obj: Json) -> str:
+    metadata = obj["metadata"] if isinstance(obj.get("metadata"), dict) else {}
+    return printable(f"{obj['kind']}/{metadata.get('name') or metadata.get('generateName', '')}")
+
+
+def _patched(changes: Changes) -> Iterator[Json]:
+    return (jsonpatch.apply_patch(obj, patch) if patch else obj for obj, patch in changes)
+
+
+def _json_text(value: object) -> str:
+    return orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).decode()
+
+
+def _yaml(changes: Changes) -> str:
+    return documents.write(_patched(changes))
+
+
+def _json(changes: Changes) -> str:
+    return _json_text({"apiVersion": "v1", "kind": "List", "items": list(_patched(changes))})
+
+
+def _patch(changes: Changes) -> str:
+    """One JSON patch for each object that changes; an empty one if none does."""
+    return "".join(_json_text(patch) for _, patch in changes if patch) or "[]\n"
+
+
+def _diff(changes: Changes) -> str:
+    import difflib
+
+    lines: list[str] = []
+    for (obj, patch), patched in zip(changes, _patched(changes), strict=True):
+        if patch:
+            old, new = (documents.write([each]).split("\n")[:-1] for each in (obj, patched))
+            lines += difflib.unified_diff(old, new, title(obj), f"{title(obj)} as a trial", lineterm="")
+    return "".join(f"{_coloured(line)}\n" for line in lines)
+
+
+def _coloured(line: str) -> str:
+    colour = _DIFF_COLOURS.get(line[:1])
+    return click.style(line, fg=colour) if colour else line
+
+
+OUTPUTS: dict[str, Callable[[Changes], str]] = {"yaml": _yaml, "json": _json, "diff": _diff, "patch": _patch}
+
+
+def explanation(heading: str, entries: list[Entry]) -> str:
+    """The fields of each reason together, under the reason and its source."""
+    grouped: dict[tuple[str, str, str], list[str]] = {}
+    for entry in entries:
+        grouped.setdefault((entry.kind, entry.why, entry.source), []).extend(entry.fields)
+    lines = [heading]
+    for (kind, why, source), fields in grouped.items():
+        lines.append(f"  {kind}: {why}" + (f" (from {source})" if source else ""))
+        lines += (f"    {field}" for field in fields)
+    if not grouped:
+        lines.append("  unchanged: it is a trial already")
+    return "\n".join(map(printable, lines))

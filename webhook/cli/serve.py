@@ -1,0 +1,79 @@
+"""trialhook serve"""
+
+import contextlib
+import signal
+import sys
+from pathlib import Path
+
+import click
+import uvloop
+
+from webhook import server
+from webhook.cli.admitting import DEFAULT_IMAGE, DEFAULT_NAMESPACE, admission_options, read_profiles
+from webhook.cluster.api import connect, in_pod
+from webhook.install.own_image import own_image
+from webhook.registry import Registry, load_settings
+from webhook.sources.profiles import Profiles
+
+# Longer than it takes the API server to learn that a pod is ending.
+_POD_DRAIN_SECONDS = 5
+
+
+@click.command("serve")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port", default=8443, show_default=True, type=click.IntRange(0, 65535), help="The port; 0 is any free one."
+)
+@click.option(
+    "--cert-dir", type=Path, metavar="FOLDER", help="Holds tls.crt and tls.key.  [default: a certificate of its own]"
+)
+@click.option(
+    "--client-ca", type=Path, metavar="FILE", help="Take reviews only from clients with a certificate of this CA."
+)
+@click.option("--kubeconfig", metavar="FILE", help="The cluster to read. Without it, none, unless this runs in a pod.")
+@admission_options
+@click.option(
+    "--namespace", help="Our own namespace, whose profiles apply everywhere.  [default: the pod's, or trialhook]"
+)
+@click.option("--no-opt-out", is_flag=True, help='Ignore the label trialhook.dev/inject: "false".')
+@click.option(
+    "--drain-seconds", type=click.IntRange(0), help="Keep serving this long after SIGTERM.  [default: 5 in a pod, or 0]"
+)
+def command(
+    host: str,
+    port: int,
+    cert_dir: Path | None,
+    client_ca: Path | None,
+    kubeconfig: str | None,
+    profile_paths: tuple[str, ...],
+    image: str | None,
+    registries: str | None,
+    namespace: str | None,
+    no_opt_out: bool,
+    drain_seconds: int | None,
+) -> None:
+    """Serve admissions over HTTPS."""
+    registry = Registry(load_settings(registries), as_user=False)
+    profile_documents = read_profiles(profile_paths)
+    is_in_cluster = in_pod() and not kubeconfig
+
+    async def run() -> None:
+        async with connect(kubeconfig) if kubeconfig or is_in_cluster else contextlib.nullcontext() as api:
+            own = api if is_in_cluster else None
+            options = server.Options(
+                host=host,
+                port=port,
+                cert_dir=cert_dir,
+                client_ca=client_ca,
+                namespace=namespace or (own.namespace if own else DEFAULT_NAMESPACE),
+                image=image or (own and await own_image(own)) or DEFAULT_IMAGE,
+                allows_opt_out=not no_opt_out,
+                drain_seconds=_POD_DRAIN_SECONDS * is_in_cluster if drain_seconds is None else drain_seconds,
+                shares_certificate=is_in_cluster,
+            )
+            await server.serve(options, api, registry, Profiles(options.namespace, profile_documents))
+
+    # uvicorn drains, then raises the signal again; PID 1 would ignore it, and any other process would die of it.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: sys.exit(0))
+    uvloop.run(run())

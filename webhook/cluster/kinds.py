@@ -1,0 +1,54 @@
+"""The kinds that we watch, and the little that we keep of each object."""
+
+from typing import NamedTuple
+from urllib.parse import quote
+
+from webhook.kube import Json, keys
+
+
+class Kind(NamedTuple):
+    api_version: str
+    kind: str
+    plural: str
+    fields: tuple[str, ...] = ()  # kept, besides what `trim` keeps of the metadata
+    only: tuple[str, str] | None = None  # the namespace and name of the one object to watch
+
+    def path(self, namespace: str = "", name: str = "") -> str:
+        root = "/api/v1" if self.api_version == "v1" else f"/apis/{quote(self.api_version)}"
+        scope = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
+        return f"{root}{scope}/{self.plural}" + (f"/{quote(name, safe='')}" if name else "")
+
+    def trim(self, obj: Json) -> Json:
+        metadata = obj["metadata"]
+        kept = {key: metadata[key] for key in ("name", "namespace", "uid") if key in metadata}
+        if owners := metadata.get("ownerReferences"):
+            kept["ownerReferences"] = [{key: owner[key] for key in _OWNER if key in owner} for owner in owners]
+        for part, known in (("labels", keys.LABELS), ("annotations", keys.ANNOTATIONS)):
+            if ours := {key: value for key, value in (metadata.get(part) or {}).items() if key in known}:
+                kept[part] = ours
+        trimmed = {"metadata": kept}
+        for field in self.fields:
+            parent, _, key = field.rpartition(".")
+            holder = obj.get(parent) if parent else obj
+            if isinstance(holder, dict) and key in holder:
+                (trimmed.setdefault(parent, {}) if parent else trimmed)[key] = holder[key]
+        return trimmed
+
+
+_OWNER = ("apiVersion", "kind", "name", "uid", "controller")
+_TRIAL_FIELDS = ("primaryContainerName", "primaryPodLabels", "objective", "metricsCollector", "earlyStoppingRules")
+
+PROFILES = Kind("trialhook.dev/v1alpha1", "TrialProfile", "trialprofiles", ("apiVersion", "kind", "spec"))
+SECRETS = Kind("v1", "Secret", "secrets", ("type", "data"))
+
+
+def watched(katib_namespace: str) -> tuple[Kind, ...]:
+    return (
+        Kind("batch/v1", "Job", "jobs", ("spec.parallelism", "spec.completions", "spec.manualSelector")),
+        Kind(keys.KATIB_API, "Trial", "trials", ("metadata.labels", *(f"spec.{field}" for field in _TRIAL_FIELDS))),
+        Kind(keys.KATIB_API, "Suggestion", "suggestions", ("spec.algorithm",)),
+        Kind("v1", "ConfigMap", "configmaps", ("data",), only=(katib_namespace, keys.KATIB_CONFIG)),
+        Kind("v1", "ServiceAccount", "serviceaccounts", ("imagePullSecrets", "automountServiceAccountToken")),
+        Kind("v1", "Namespace", "namespaces", ("metadata.labels",)),
+        Kind("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", ("globalDefault",)),
+    )

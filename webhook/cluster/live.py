@@ -1,0 +1,111 @@
+"""A real cluster: watches answer what they can, and a miss is a live GET, so nothing is too new to be seen."""
+
+import asyncio
+import contextlib
+import re
+import time
+from collections.abc import AsyncIterator, Callable
+
+import orjson
+
+from webhook.cluster import Forbidden, Ref, kinds
+from webhook.cluster.api import JSON, METADATA_ONLY, Api, ApiError
+from webhook.cluster.kinds import Kind
+from webhook.cluster.watch import Watch
+from webhook.errors import Denial
+from webhook.kube import Json
+
+# How long a GET's answer is reused where no watch would tell us of a change. We may only `get` Secrets, so a
+# revoked one works this much longer. Absence is never remembered: the object may be created the next moment.
+_SECRET_SECONDS = 5
+_OWNER_SECONDS = 30
+_REMEMBERED = 2000
+
+_API_VERSION = re.compile(r"([a-z0-9][a-z0-9.-]*/)?[a-z0-9][a-z0-9-]*")
+
+
+class LiveCluster:
+    is_live = True
+
+    def __init__(self, api: Api, katib_namespace: str, on_profiles: Callable[[dict[str, bytes]], None]) -> None:
+        self._api = api
+        self._profiles = Watch(api, kinds.PROFILES, on_profiles)
+        self._watches = {(kind.api_version, kind.kind): Watch(api, kind) for kind in kinds.watched(katib_namespace)}
+        self.watches = [self._profiles, *self._watches.values()]
+        self._plurals = {("v1", "Secret"): "secrets"}
+        self._recent: dict[Ref, tuple[float, bytes]] = {}
+        self._under_way: dict[Ref, asyncio.Task[bytes | None]] = {}
+
+    @contextlib.asynccontextmanager
+    async def watching(self) -> AsyncIterator[None]:
+        tasks = [asyncio.create_task(watch.run()) for watch in self.watches]
+        try:
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    def waiting_for(self) -> list[str]:
+        """The caches that are not filled yet. Single GETs can stand in for any but that of the profiles."""
+        return [
+            watch.kind.plural
+            for watch in self.watches
+            if not watch.is_filled and (watch is self._profiles or not watch.is_forbidden)
+        ]
+
+    async def get(self, ref: Ref, deadline: float) -> Json | None:
+        watch = self._watches.get((ref.api_version, ref.kind))
+        if watch and not watch.is_forbidden and (text := watch.objects.get(f"{ref.namespace}/{ref.name}")):
+            cached: Json = orjson.loads(text)
+            if ref.names(cached):
+                return cached
+        expires, text = self._recent.get(ref, (0, None))
+        if expires < time.monotonic():
+            text = await self._shared_read(ref, watch, deadline)
+        obj: Json | None = (text and orjson.loads(text)) or None
+        return obj if obj and ref.names(obj) else None
+
+    async def _shared_read(self, ref: Ref, watch: Watch | None, deadline: float) -> bytes | None:
+        """The pods of one sweep arrive together and ask for the same objects."""
+        if ref not in self._under_way:
+            self._under_way[ref] = asyncio.create_task(self._read(ref, watch))
+            self._under_way[ref].add_done_callback(lambda task: self._finish(ref, task))
+        try:
+            return await asyncio.wait_for(asyncio.shield(self._under_way[ref]), deadline - time.monotonic())
+        except (ApiError, TimeoutError) as error:
+            status = error.status if isinstance(error, ApiError) else 0
+            if status == 403:
+                raise Forbidden from None
+            cause = f"the API server answered {status}" if status else "the API server did not answer"
+            raise Denial("cluster_unreachable", f"could not read {ref}: {cause}; try again") from None
+
+    def _finish(self, ref: Ref, task: asyncio.Task[bytes | None]) -> None:
+        del self._under_way[ref]
+        if not task.cancelled():
+            task.exception()  # every waiter may have left, and asyncio logs an error that nobody saw
+
+    async def _read(self, ref: Ref, watch: Watch | None) -> bytes | None:
+        is_secret = (ref.api_version, ref.kind) == ("v1", "Secret") and ref.uid is None
+        kind = watch.kind if watch else kinds.SECRETS if is_secret else await self._discover(ref)
+        if kind is None or ref.name in (".", "..") or "/" in ref.name or "%" in ref.name:
+            return None
+        obj = await self._api.get(kind.path(ref.namespace, ref.name), accept=JSON if kind.fields else METADATA_ONLY)
+        if obj is None:
+            return None
+        text = orjson.dumps(kind.trim(obj))
+        if not watch and len(text) < 16384:
+            self._recent.pop(ref, None)
+            self._recent[ref] = (time.monotonic() + (_SECRET_SECONDS if is_secret else _OWNER_SECONDS), text)
+            if len(self._recent) > _REMEMBERED:
+                del self._recent[next(iter(self._recent))]
+        return text
+
+    async def _discover(self, ref: Ref) -> Kind | None:
+        key = (ref.api_version, ref.kind)
+        if key not in self._plurals and _API_VERSION.fullmatch(ref.api_version):
+            served = await self._api.get(Kind(ref.api_version, "", "").path().rstrip("/")) or {}
+            for resource in served.get("resources") or ():
+                if resource["namespaced"] and "/" not in resource["name"]:
+                    self._plurals[ref.api_version, resource["kind"]] = resource["name"]
+        return Kind(*key, self._plurals[key]) if key in self._plurals else None

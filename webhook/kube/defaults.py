@@ -1,0 +1,22 @@
+"""What the API server fills in. Nothing tells such a value from one that a user wrote, so it counts as unset."""
+
+from webhook.kube import Json
+
+SERVICE_ACCOUNT = "default"
+GRACE_SECONDS = 30
+JOB = {"backoffLimit": 6}
+RESTART_POLICY = "Always"
+
+
+def service_account(spec: Json) -> str:
+    return spec.get("serviceAccountName") or spec.get("serviceAccount") or SERVICE_ACCOUNT
+
+
+def tag(image: str) -> str:
+    """The tag as written, or ""."""
+    return image.partition("@")[0].rpartition("/")[2].partition(":")[2]
+
+
+def pull_policy(image: str) -> str:
+    written = tag(image)
+    return "Always" if written == "latest" or not (written or "@" in image) else "IfNotPresent"

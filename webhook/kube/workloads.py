@@ -1,0 +1,215 @@
+"""Any workload, seen as a pod or pod template with something around it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import orjson
+
+from webhook.errors import Denial
+from webhook.kube import Json, keys, shape
+from webhook.kube.shape import QUANTITIES, STRING_MAP, STRINGS
+
+T = TypeVar("T")
+
+MAX_DEPTH = 254  # orjson's
+
+# Their pods serve rather than train, and are trials only if they carry the trial label.
+LONG_RUNNING = frozenset({"Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController", "Node"})
+
+# Containers that other webhooks and controllers put beside the one that does the work.
+PROXIES = frozenset(
+    {
+        "istio-proxy",
+        "linkerd-proxy",
+        "envoy",
+        "envoy-sidecar",
+        "consul-dataplane",
+        "kuma-sidecar",
+        "vault-agent",
+        "daprd",
+        "cloud-sql-proxy",
+        "gke-gcsfuse-sidecar",
+    }
+)
+
+METADATA: shape.Shape = {
+    **dict.fromkeys(("name", "generateName", "namespace", "uid"), str),
+    "labels": STRING_MAP,
+    "annotations": STRING_MAP,
+    "ownerReferences": [
+        {"!": ("apiVersion", "kind", "name")} | dict.fromkeys(("apiVersion", "kind", "name", "uid"), str)
+    ],
+}
+RESOURCES: shape.Shape = {"requests": QUANTITIES, "limits": QUANTITIES}
+_NAMED = {"!": ("name",), "name": str}
+_SECURITY = {
+    **dict.fromkeys(("privileged", "allowPrivilegeEscalation", "runAsNonRoot", "readOnlyRootFilesystem"), bool),
+    **dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), int),
+    "capabilities": {"add": STRINGS, "drop": STRINGS},
+    "seccompProfile": {"type": str},
+}
+CONTAINER: shape.Shape = {
+    **_NAMED,
+    **dict.fromkeys(("image", "imagePullPolicy", "workingDir"), str),
+    "command": STRINGS,
+    "args": STRINGS,
+    "env": [{**_NAMED, "value": str, "valueFrom": {"fieldRef": {"fieldPath": str}}}],
+    "envFrom": [dict],
+    "ports": [dict],
+    "resources": RESOURCES,
+    "volumeMounts": [{"!": ("name", "mountPath"), "name": str, "mountPath": str, "subPathExpr": str}],
+    "volumeDevices": [{"!": ("name", "devicePath"), "name": str, "devicePath": str}],
+    "securityContext": _SECURITY,
+}
+_REQUIREMENTS = [{"!": ("key", "operator"), "key": str, "operator": str, "values": STRINGS}]
+_TERMS = {"nodeSelectorTerms": [{"matchExpressions": _REQUIREMENTS, "matchFields": _REQUIREMENTS}]}
+_POD: shape.Shape = {
+    "!": ("spec",),
+    "metadata": METADATA,
+    "spec": {
+        "!": ("containers",),
+        **dict.fromkeys(("serviceAccountName", "serviceAccount", "priorityClassName", "restartPolicy"), str),
+        **dict.fromkeys(("terminationGracePeriodSeconds", "activeDeadlineSeconds"), int),
+        "containers": [CONTAINER],
+        "initContainers": [CONTAINER],
+        "volumes": [_NAMED],
+        "imagePullSecrets": [{"name": str}],
+        "nodeSelector": STRING_MAP,
+        "tolerations": [dict.fromkeys(("key", "operator", "value", "effect"), str)],
+        "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": _TERMS}},
+        "securityContext": _SECURITY,
+        "resources": RESOURCES,
+        "os": {"name": str},
+    },
+}
+JOB_SIZE = dict.fromkeys(("parallelism", "completions", "backoffLimit", "ttlSecondsAfterFinished"), int)
+_JOB: shape.Shape = {"!": ("spec",), "metadata": METADATA, "spec": {"!": ("template",), "template": _POD, **JOB_SIZE}}
+
+
+@dataclass(slots=True)
+class Workload:
+    """Views into one object: a change to `pod` or `job` is a change to `root`."""
+
+    root: Json
+    pod: Json  # `metadata` and `spec`
+    job: Json | None  # the Job, or Job template, that holds `pod`
+    path: str  # from `root` to `pod`, such as "spec.template."
+    steps: tuple[str | int, ...] = ()  # from `root` to `outermost`
+
+    @property
+    def spec(self) -> Json:
+        spec: Json = self.pod["spec"]
+        return spec
+
+    @property
+    def is_pod(self) -> bool:
+        return self.pod is self.root
+
+    @property
+    def is_long_running(self) -> bool:
+        owners = metadata(self.root).get("ownerReferences", ()) if self.is_pod else (self.root,)
+        return any(owner.get("kind") in LONG_RUNNING for owner in owners)
+
+    @property
+    def is_windows(self) -> bool:
+        return "os" in self.spec and self.spec["os"].get("name") == "windows"
+
+    @property
+    def outermost(self) -> Json:
+        """All that mutations may touch."""
+        return self.pod if self.job is None else self.job
+
+    @property
+    def outermost_path(self) -> str:
+        return self.path if self.job is None else self.path.removesuffix("spec.template.")
+
+    def within(self, root: Json) -> "Workload":
+        """The same place in a copy of `root`."""
+        found: Any = root
+        for step in self.steps:
+            found = found[step]
+        if self.job is None:
+            return Workload(root, found, None, self.path, self.steps)
+        return Workload(root, found["spec"]["template"], found, self.path, self.steps)
+
+    def copy(self) -> "Workload":
+        return self.within(copy(self.root))
+
+    def container(self, index: int) -> tuple[str, Json]:
+        return f"{self.path}spec.containers[{index}]", self.spec["containers"][index]
+
+    def containers(self) -> Iterator[tuple[str, Json]]:
+        """Every container, init containers first, each with its field path."""
+        for group in ("initContainers", "containers"):
+            for index, container in enumerate(self.spec.get(group, ())):
+                yield f"{self.path}spec.{group}[{index}]", container
+
+
+def find(obj: Json, kind: str) -> list[Workload]:
+    """The workloads in an object, checked for shape. `kind` is "Pod" or "Job" only for the built-in ones."""
+    if kind == "Pod":
+        shape.check(obj, _POD)
+        return [Workload(obj, obj, None, "")]
+    if kind == "Job":
+        shape.check(obj, _JOB)
+        return [Workload(obj, obj["spec"]["template"], obj, "spec.template.")]
+    if obj.get("apiVersion") == keys.KATIB_API and obj.get("kind") in ("Experiment", "Trial"):
+        return []  # what Katib makes from their templates is admitted by itself
+    found = list(_templates(obj, obj.get("spec"), "spec.", ("spec",)))
+    if found:
+        shape.check(obj, {"metadata": METADATA})
+    return found
+
+
+def _templates(root: Json, node: Any, path: str, steps: tuple[str | int, ...]) -> Iterator[Workload]:
+    if isinstance(node, list):
+        for index, item in enumerate(node):
+            yield from _templates(root, item, f"{path[:-1]}[{index}].", (*steps, index))
+    elif _is_template(node):
+        shape.check(node, _POD, path)
+        yield Workload(root, node, None, path, steps)
+    elif _is_job_template(node, path):
+        shape.check(node, _JOB, path)
+        yield Workload(root, node["spec"]["template"], node, f"{path}spec.template.", steps)
+    elif isinstance(node, dict):
+        for key, child in node.items():
+            yield from _templates(root, child, f"{path}{key}.", (*steps, key))
+
+
+def _is_template(node: Any) -> bool:
+    return isinstance(node, dict) and isinstance(node.get("spec"), dict) and "containers" in node["spec"]
+
+
+def _is_job_template(node: Any, path: str) -> bool:
+    if not isinstance(node, dict) or not isinstance(node.get("spec"), dict):
+        return False
+    says_so = node.get("kind") == "Job" or path.endswith("jobTemplate.") or ".replicatedJobs[" in path
+    return says_so and _is_template(node["spec"].get("template"))
+
+
+def kind_of(obj: Json) -> str:
+    """ "Pod" or "Job" for the built-in kinds; anything else with its API version, as other groups reuse those names."""
+    built_in = (obj["apiVersion"], obj["kind"]) in (("v1", "Pod"), ("batch/v1", "Job"))
+    return str(obj["kind"]) if built_in else f"{obj['apiVersion']}/{obj['kind']}"
+
+
+def metadata(obj: Json) -> Json:
+    """For reading only."""
+    return obj.get("metadata") or {}
+
+
+def copy(value: T) -> T:
+    """A deep copy of JSON, ten times as fast as the standard library's."""
+    try:
+        copied: T = orjson.loads(orjson.dumps(value))
+    except orjson.JSONEncodeError:
+        raise Denial("malformed", f"the object is nested more than {MAX_DEPTH} deep; flatten it") from None
+    return copied
+
+
+def named(items: list[Json] | None, name: str) -> Json | None:
+    for item in items or ():
+        if item["name"] == name:
+            return item
+    return None

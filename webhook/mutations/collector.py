@@ -1,0 +1,108 @@
+"""Our own collector, as a native sidecar, and the volume on which it meets the wrapper."""
+
+import posixpath
+
+import orjson
+
+from webhook.errors import Denial
+from webhook.kube import Json, defaults, keys, mounts
+from webhook.kube.command import literal
+from webhook.kube.workloads import Workload, named
+from webhook.mutations import env, guests
+from webhook.mutations.notes import Notes, changed, warning
+from webhook.trial import Settings, Trial
+
+DIRECTORY = "/var/log/trialhook"
+LOG = f"{DIRECTORY}/output.log"
+# Not where the trainer has them, which could hide the collector's own files.
+_SOURCE_DIRECTORY = "/var/lib/trialhook/source"
+
+_LIMITS = {"cpu": "500m", "memory": "64Mi"}
+_REQUESTS = {"cpu": "10m", "memory": "32Mi"}
+_MLFLOW_VARIABLES = {"mlflow.uri": "TRIALHOOK_MLFLOW_URI", "mlflow.experiment": "TRIALHOOK_MLFLOW_EXPERIMENT"}
+
+
+def mutate(workload: Workload, trial: Trial) -> Notes:
+    if trial.metrics is None:
+        return
+    spec, settings, source = workload.spec, trial.defaults.metrics, trial.metrics.source
+    path, primary = workload.container(trial.container.value)
+    if named(spec["containers"], keys.COLLECTOR_CONTAINER):
+        raise Denial(
+            "malformed", f"{workload.path}spec.containers: the name {keys.COLLECTOR_CONTAINER} is ours; rename it"
+        )
+    if (
+        workload.is_pod
+        and not workload.is_long_running
+        and spec.get("restartPolicy", "Always") == defaults.RESTART_POLICY
+    ):
+        yield warning(
+            "spec.restartPolicy: with Always the trainer runs again and again, and its result is never final; set Never"
+        )
+
+    meeting = _mount(spec, primary, DIRECTORY, "trialhook-metrics")
+    metrics_file, source_mount = None, None
+    if file := settings.get("path"):
+        directory, name = posixpath.split(file.value)
+        source_mount, inner = mounts.holding(primary, directory) or (
+            _mount(spec, primary, directory, "trialhook-source"),
+            ".",
+        )
+        metrics_file = posixpath.normpath(f"{_SOURCE_DIRECTORY}/{inner}/{name}")
+    if meeting.get("readOnly"):
+        raise Denial(
+            "malformed",
+            f"{path}.volumeMounts: {DIRECTORY} is read-only, and metrics pass through it; remove that mount",
+        )
+    yield changed("where the trainer and the collector meet", source)
+
+    args = _arguments(trial.metrics.value, metrics_file, settings)
+    collector = named(spec.get("initContainers"), keys.COLLECTOR_CONTAINER)
+    if collector is None:
+        collector = guests.own_container(keys.COLLECTOR_CONTAINER, trial.own_image, spec, primary, _LIMITS, _REQUESTS)
+        collector |= {"restartPolicy": "Always", "command": ["trialhook", "collect"], "env": env.identity(trial)}
+        spec.setdefault("initContainers", []).append(collector)
+    if collector.get("args") != args:  # new, or a copy that asks for something else
+        collector |= {"args": args, "image": trial.own_image}
+    if not mounts.at(collector, DIRECTORY):
+        mounts.share(meeting, primary, collector)
+    if source_mount and not mounts.at(collector, _SOURCE_DIRECTORY):
+        mounts.share(source_mount, primary, collector, mountPath=_SOURCE_DIRECTORY, readOnly=True)
+    if "mlflow.uri" in settings and not named(collector.get("env"), _MLFLOW_VARIABLES["mlflow.uri"]):
+        _connect_mlflow(collector, primary, settings)
+    yield changed("reads the metrics, and ends after the trainer", source)
+
+
+def _mount(spec: Json, primary: Json, directory: str, volume: str) -> Json:
+    """No size limit: the kubelet would evict the trainer for exceeding it."""
+    return mounts.at(primary, directory) or mounts.add(
+        spec, primary, {"name": volume, "emptyDir": {}}, {"mountPath": directory}
+    )
+
+
+def _arguments(names: list[str], metrics_file: str | None, settings: Settings) -> list[str]:
+    args = [f"--metrics={','.join(names)}"]
+    if metrics_file:
+        args.append(f"--path={metrics_file}")
+    if "format" in settings:
+        args.append(f"--format={settings['format'].value}")
+    if "patterns" in settings:
+        args += (f"--pattern={pattern}" for pattern in settings["patterns"].value)
+    if "stopWhen" in settings:
+        args += (f"--stop-when={orjson.dumps(rule).decode()}" for rule in settings["stopWhen"].value)
+    return [literal(arg) for arg in args]
+
+
+def _connect_mlflow(collector: Json, primary: Json, settings: Settings) -> None:
+    """The collector logs in as the trainer would."""
+    entries = [entry for entry in primary.get("env", ()) if entry["name"].startswith("MLFLOW_")]
+    mounts.lend_env(primary, collector, {entry["name"] for entry in entries})
+    if "envFrom" in primary:
+        collector["envFrom"] = list(primary["envFrom"])
+    collector["env"] += (
+        {"name": name, "value": settings[key].value} for key, name in _MLFLOW_VARIABLES.items() if key in settings
+    )
+    for entry in entries:
+        found = entry["name"].endswith("_CERT_PATH") and mounts.holding(primary, entry.get("value", ""))
+        if found and not mounts.at(collector, found[0]["mountPath"]):
+            mounts.share(found[0], primary, collector, readOnly=True)

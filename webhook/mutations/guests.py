@@ -1,0 +1,47 @@
+"""What the containers that we add have in common."""
+
+from webhook.kube import Json
+from webhook.kube.workloads import copy
+
+# Any user will do for reading a log; this is the one that our own image runs as.
+UNPRIVILEGED_USER = 65532
+
+
+def restrictions(primary: Json) -> Json:
+    """The primary container's user and what restricts it, without what privileges it."""
+    context, kept = primary.get("securityContext"), dict[str, object]()
+    if not context:
+        return kept
+    kept |= {key: context[key] for key in ("runAsUser", "runAsGroup") if key in context}
+    kept |= {key: True for key in ("runAsNonRoot", "readOnlyRootFilesystem") if context.get(key)}
+    if context.get("allowPrivilegeEscalation") is False:
+        kept["allowPrivilegeEscalation"] = False
+    if dropped := context.get("capabilities", {}).get("drop"):
+        kept["capabilities"] = {"drop": list(dropped)}
+    for key in ("seccompProfile", "appArmorProfile"):
+        if isinstance(context.get(key), dict) and context[key].get("type") != "Unconfined":
+            kept[key] = copy(context[key])
+    return kept
+
+
+def own_container(name: str, image: str, spec: Json, primary: Json, limits: Json, requests: Json) -> Json:
+    """A container from our own image, which needs no privilege at all."""
+    context = restrictions(primary) | {
+        "allowPrivilegeEscalation": False,
+        "capabilities": {"drop": ["ALL"]},
+        "readOnlyRootFilesystem": True,
+    }
+    if "seccompProfile" not in spec.get("securityContext", ()):
+        context.setdefault("seccompProfile", {"type": "RuntimeDefault"})
+    container = {"name": name, "image": image, "securityContext": context}
+    # A pod-level budget covers us already, and requests of our own could exceed it.
+    if not spec.get("resources"):
+        container["resources"] = {"requests": dict(limits if _is_guaranteed(primary) else requests), "limits": limits}
+    return container
+
+
+def _is_guaranteed(container: Json) -> bool:
+    """One container that asks for less than its limit would cost the whole pod its QoS class and its pinned CPUs."""
+    resources = container.get("resources", {})
+    limits, requests = resources.get("limits", {}), resources.get("requests", {})
+    return all(name in limits and requests.get(name, limits[name]) == limits[name] for name in ("cpu", "memory"))

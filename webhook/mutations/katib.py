@@ -1,0 +1,74 @@
+"""Katib's collector, and the volumes that Katib gives a primary pod."""
+
+from webhook.errors import Denial
+from webhook.kube import Json, mounts
+from webhook.kube.workloads import PROXIES, Workload, copy, named
+from webhook.mutations import guests
+from webhook.mutations.notes import Notes, changed, warning
+from webhook.trial import KatibCollector, Trial
+
+
+def mutate(workload: Workload, trial: Trial) -> Notes:
+    if trial.katib is None or (wanted := trial.katib.collector) is None:
+        return
+    spec, source = workload.spec, trial.katib.source
+    path, primary = workload.container(trial.container.value)
+
+    if trial.katib.checkpoints and not mounts.at(primary, trial.katib.checkpoints[1]["mountPath"]):
+        mounts.add(spec, primary, *trial.katib.checkpoints)
+        yield changed("the checkpoints that the search algorithm shares", source)
+
+    collector = named(spec["containers"], wanted.container["name"])
+    if collector is primary or named(spec.get("initContainers"), wanted.container["name"]):
+        problem = f"a container is named {wanted.container['name']}, like the collector of {source}"
+        raise Denial("katib_trial", f"{workload.path}spec: {problem}; rename one of them")
+    if collector is None:
+        collector = _container(wanted, spec, primary)
+        spec["containers"].append(collector)
+    if wanted.directory:
+        volume = {"name": "metrics-volume", "emptyDir": {}}
+        mount = mounts.at(primary, wanted.directory) or mounts.add(
+            spec, primary, volume, {"mountPath": wanted.directory}
+        )
+        if mount.get("readOnly") and wanted.wraps:
+            problem = f"{wanted.directory} is read-only, and {source} collects its metrics there"
+            raise Denial("katib_trial", f"{path}.volumeMounts: {problem}; make it writable, or change the Trial's path")
+        if not mounts.at(collector, wanted.directory):
+            mounts.share(mount, primary, collector)
+    yield changed("Katib's collector, and the directory that it reads", source)
+
+    yield from _share_processes(workload, source)
+    if wanted.waits_for_all:
+        for container in spec["containers"]:
+            if container["name"] in PROXIES:
+                yield warning(
+                    f"Katib's collector waits for every container, and {container['name']} never ends;"
+                    " set waitAllProcesses: false in katib-config, or run the proxy as a native sidecar"
+                )
+
+
+def _container(wanted: KatibCollector, spec: Json, primary: Json) -> Json:
+    container = copy(wanted.container)
+    written = container.get("securityContext", {})
+    if (
+        (restrictions := guests.restrictions(primary))
+        and not written.get("privileged")
+        and "capabilities" not in written
+    ):
+        container["securityContext"] = restrictions | written
+    elif restrictions:  # a Custom collector with privileges of its own, which these must not contradict
+        container["securityContext"] = {k: v for k, v in restrictions.items() if k.startswith("runAs")} | written
+    if spec.get("resources") and not wanted.is_custom:
+        del container["resources"]  # the pod's budget covers it, and its requests could exceed that
+    return container
+
+
+def _share_processes(workload: Workload, source: str) -> Notes:
+    spec, field = workload.spec, f"{workload.path}spec.shareProcessNamespace"
+    if spec.get("hostPID"):
+        yield warning(f"{field} cannot go with hostPID, so Katib's collector will not find the trainer; remove hostPID")
+    elif not spec.get("shareProcessNamespace"):
+        if "shareProcessNamespace" in spec:
+            yield warning(f"{field}: changed to true, since Katib's collector watches the trainer's process")
+        spec["shareProcessNamespace"] = True
+        yield changed("Katib's collector watches the trainer's process", source)

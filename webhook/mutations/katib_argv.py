@@ -1,0 +1,84 @@
+"""`argv: katib`. Katib joins a command's words with spaces and has a shell read them; experiments rely on that."""
+
+import posixpath
+import re
+import shlex
+from typing import NamedTuple
+
+from webhook.kube import Json
+from webhook.kube.workloads import named
+
+_SHELLS = frozenset({"sh", "bash", "dash", "ash", "zsh", "ksh", "mksh"})
+_OPTIONS_WITH_VALUE = re.compile(r"[-+][A-Za-z]*[oO][A-Za-z]*|--(rcfile|init-file)")
+_USES_PARAMETERS = re.compile(r"\$\{?[!#]?[0-9@*]|\$\{?#(?![A-Za-z_])|\bfor\s+\w+\s*[;\n]?\s*do\b|\bgetopts\b")
+_PLAIN_WORD = re.compile(r"(?![#~])[^\s|&;<>()$`\\\"'*?\[]+")
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
+_OPERATOR = re.compile(r"[|&;()\n]")
+_REFERENCE = re.compile(r"\$\$|\$\(([^)]*)\)")
+_ASSIGNMENT = re.compile(r"\w+=")
+_ONLY_IN_A_SHELL = frozenset(
+    "! . : alias case cd command eval exec exit export for if read readonly set source time trap ulimit umask unset"  # noqa: SIM905
+    " until wait while {".split()
+)
+
+
+class Argv(NamedTuple):
+    command: list[str]  # the container's `args` follow, as written
+    join_after: int | None = None  # the wrapper keeps this many words and joins the rest into one
+    caveat: str | None = None
+
+
+def as_katib_reads(from_image: list[str], container: Json, shell: list[str]) -> Argv:
+    """`from_image` goes in front of the user's own words, and is always taken literally."""
+    command = container.get("command") or []
+    own = command + container.get("args", [])
+    words = from_image + own
+    exact = Argv(from_image + command)
+    if not own:
+        return exact
+    if (script := _script_position(words)) is not None:
+        if script == len(words) - 1 or _USES_PARAMETERS.search(words[script]) or len(from_image) > script + 1:
+            return exact
+        return Argv(exact.command, script, "the words after the script are appended to it")
+    if not _needs_shell(words[0]) and all(_reads_the_same(word, container) for word in own):
+        return exact
+    # Without `exec`, some shells stay in front of the trainer and swallow its signals.
+    is_simple = not _needs_shell(words[0]) and not _OPERATOR.search(_QUOTED.sub("", _REFERENCE.sub("x", " ".join(own))))
+    joined = [*shell, "-c", *(["exec"] if is_simple else []), *map(shlex.quote, from_image), *command]
+    return Argv(joined, len(shell) + 1, "the command's words are joined with spaces and read by a shell")
+
+
+def _script_position(words: list[str]) -> int | None:
+    """Where the script is, if this is a shell that is given one."""
+    position = 1 if len(words) > 1 and posixpath.basename(words[0]) in ("env", "busybox") else 0
+    if posixpath.basename(words[position]) not in _SHELLS:
+        return None
+    takes_script = False
+    position += 1
+    while position < len(words) and words[position].startswith(("-", "+")):
+        option = words[position]
+        takes_script |= not option.startswith(("--", "+")) and "c" in option
+        position += 2 if _OPTIONS_WITH_VALUE.fullmatch(option) else 1
+        if option in ("-", "--"):
+            break
+    return position if takes_script and position < len(words) else None
+
+
+def _needs_shell(first_word: str) -> bool:
+    first = next(iter(first_word.split()), "")
+    return first in _ONLY_IN_A_SHELL or _ASSIGNMENT.match(first) is not None
+
+
+def _reads_the_same(word: str, container: Json) -> bool:
+    if "$" in word:
+        word = _REFERENCE.sub(lambda match: _likely_value(match, container), word)
+    return _PLAIN_WORD.fullmatch(word) is not None
+
+
+def _likely_value(reference: re.Match[str], container: Json) -> str:
+    """What the kubelet makes of $(NAME), as far as it matters here; the reference itself if there is no telling."""
+    entry = named(container.get("env", [])[::-1], reference[1] or "") or {}
+    field = entry.get("valueFrom", {}).get("fieldRef", {}).get("fieldPath")
+    if field and not field.startswith("metadata.annotations"):
+        return "name"
+    return str(entry.get("value", reference[0]))

@@ -1,0 +1,136 @@
+"""All of an admission's I/O: from a workload to the Trial that describes it."""
+
+from typing import NamedTuple
+
+from webhook.cluster import Ref
+from webhook.kube import Json, keys
+from webhook.kube.workloads import Workload, metadata
+from webhook.resolve import identity, katib_objects, owners, selection, surroundings
+from webhook.resolve.context import Request
+from webhook.sources import annotations, katib
+from webhook.sources.profiles import Profile
+from webhook.trial import BUILT_IN, Katib, Setting, Settings, Surroundings, Trial
+
+_NOTHING_LOOKED_UP = Surroundings()
+_IMAGE_SHELL = Setting("image", BUILT_IN)
+
+
+class NotATrial(NamedTuple):
+    reason: str  # a Prometheus label
+    explanation: str
+    warnings: tuple[str, ...] = ()
+    opt_out: Setting | None = None  # to be handed on to the workload's pods
+
+
+class Resolved(NamedTuple):
+    trial: Trial
+    reporting: list[Profile]  # profiles in its reach that only report
+
+
+async def resolve(workload: Workload, request: Request, trying: Profile | None = None) -> Resolved | NotATrial:
+    """`trying` is a reporting profile, to be applied as if it were not."""
+    holders = [(f"{workload.path}metadata", metadata(workload.pod))]
+    if workload.job is not None and workload.job is not workload.root:
+        holders.append((f"{workload.outermost_path}metadata", metadata(workload.job)))
+    if not workload.is_pod and not workload.is_long_running:
+        holders.append(("metadata", metadata(workload.root)))
+    requested = annotations.read(holders)
+    if excuse := _excuse(workload, requested, request):
+        return excuse
+
+    serves = workload.is_long_running and not request.katib_only
+    found = owners.Owners() if serves else await owners.follow(metadata(workload.root), request)
+    if request.katib_only and not found.katib_trial:
+        return NotATrial("not_katibs", "no Katib Trial owns it", tuple(found.warnings))
+    if inherited := [
+        (f"{ref}: metadata", owner["metadata"]) for ref, owner in found.chain if owner and _has_keys(ref, owner)
+    ]:
+        requested = annotations.read(holders + inherited)._replace(warnings=requested.warnings)
+        if excuse := _excuse(workload, requested, request):
+            return excuse
+    return await _describe(workload, request, requested, found, trying)
+
+
+def _has_keys(ref: Ref, owner: Json | None) -> bool:
+    return (
+        owner is not None and ref.kind != "Trial" and not owner["metadata"].keys().isdisjoint(("labels", "annotations"))
+    )
+
+
+def _excuse(workload: Workload, requested: annotations.Requested, request: Request) -> NotATrial | None:
+    inject = requested.labels.get(keys.INJECT)
+    if inject and inject.value == "false" and request.world.allows_opt_out:
+        return NotATrial("opted_out", f'{inject.source} is "false"', opt_out=inject)
+    if not request.katib_only and keys.TRIAL not in requested.labels and workload.is_long_running:
+        return NotATrial("bystander", f"it is long-running, and its pods lack the label {keys.TRIAL}")
+    return None
+
+
+async def _describe(
+    workload: Workload, request: Request, requested: annotations.Requested, found: owners.Owners, trying: Profile | None
+) -> Resolved:
+    from_katib = found.katib_trial and katib.describe(found.katib_trial[1], f"Katib {found.katib_trial[0]}")
+    asked = requested.annotations.get(keys.PRIMARY_CONTAINER)
+    if from_katib and from_katib.container:
+        asked = Setting(from_katib.container, f"spec.primaryContainerName of {from_katib.source}")
+    ours = _own_labels(workload, requested.labels, found, from_katib)
+    chosen = selection.select(workload, request, ours, asked, trying)
+    defaults = chosen.defaults
+
+    required = from_katib.primary_labels if from_katib else {}
+    required = required or {key: label.value for key, label in defaults.primary_labels.items()}
+    is_primary_pod = not required or required.items() <= selection.final_labels(workload, chosen.labels, ours).items()
+    if is_primary_pod:
+        identity.require_container(
+            workload, chosen.asked_container, workload.spec["containers"][chosen.container.value]
+        )
+        if from_katib and found.katib_trial:
+            from_katib = await katib_objects.with_collector(from_katib, found.katib_trial[1], request)
+
+    warnings = requested.warnings + found.warnings
+    warnings += (
+        f"{each.source} is invalid and was skipped: {each.problem}" for each in chosen.passed_over if each.problem
+    )
+    metrics = annotations.metric_names(requested.annotations) or defaults.metrics.get("names")
+    if metrics and metrics.value and is_primary_pod and workload.is_windows:
+        warnings.append(f"{metrics.source}: metrics are not collected from Windows pods")
+    collects = metrics and metrics.value and is_primary_pod and not from_katib and not workload.is_windows
+    refers_to_others = defaults.service_account or defaults.pull_secrets or defaults.priority_class
+    refers_to_others = refers_to_others or defaults.volumes or defaults.security
+
+    trial = Trial(
+        name=ours[keys.TRIAL].value,
+        experiment=chosen.experiment,
+        labels=chosen.labels,
+        annotations={**requested.annotations, **defaults.annotations},
+        run_id_field=identity.run_id_field(workload, found),
+        container=chosen.container,
+        is_primary_pod=is_primary_pod,
+        metrics=metrics if collects else None,
+        argv=annotations.choice(requested.annotations, keys.ARGV)
+        or defaults.command.get("argv")
+        or Setting("katib" if from_katib else "exact", BUILT_IN),
+        shell=annotations.choice(requested.annotations, keys.SHELL) or defaults.command.get("shell") or _IMAGE_SHELL,
+        preemption=annotations.choice(requested.annotations, keys.PREEMPTION) or defaults.single.get("preemption"),
+        security_level=defaults.security.get("level") or Setting("none" if from_katib else "hardened", BUILT_IN),
+        defaults=defaults,
+        katib=from_katib,
+        surroundings=await surroundings.look_around(workload.spec, defaults, request)
+        if refers_to_others
+        else _NOTHING_LOOKED_UP,
+        own_image=request.world.own_image,
+        warnings=tuple(warnings),
+        images={},
+    )
+    return Resolved(trial, [profile for profile in chosen.passed_over if not profile.problem])
+
+
+def _own_labels(workload: Workload, requested: Settings, found: owners.Owners, from_katib: Katib | None) -> Settings:
+    labels = dict(requested)
+    if keys.TRIAL not in labels:
+        labels[keys.TRIAL] = identity.trial_name(workload, found)
+    if from_katib:
+        labels |= {key: Setting(value, from_katib.source) for key, value in from_katib.labels.items()}
+        if keys.KATIB_EXPERIMENT in labels:
+            labels.setdefault(keys.EXPERIMENT, labels[keys.KATIB_EXPERIMENT])
+    return labels

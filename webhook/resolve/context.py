@@ -1,0 +1,41 @@
+"""What resolving works with: the things that outlive an admission, and those that belong to one."""
+
+from dataclasses import dataclass, field
+
+from webhook.cluster import Cluster, Forbidden, Ref
+from webhook.kube import Json
+from webhook.registry import Registry
+from webhook.sources import katib_config
+from webhook.sources.profiles import Profiles
+
+
+@dataclass(frozen=True, slots=True)
+class World:
+    """All that differs between `serve` and `preview`."""
+
+    cluster: Cluster
+    registry: Registry
+    profiles: Profiles
+    own_image: str
+    allows_opt_out: bool = True
+    katib: katib_config.Installation = field(default_factory=katib_config.installation)
+
+
+@dataclass(slots=True)
+class Request:
+    world: World
+    namespace: str
+    user: str
+    deadline: float  # on time.monotonic()
+    katib_only: bool = False
+
+    async def read(self, ref: Ref) -> tuple[Json | None, bool]:
+        """The object if there is one to be had, and whether we were allowed to look."""
+        try:
+            return await self.world.cluster.get(ref, self.deadline), True
+        except Forbidden:
+            return None, False
+
+    @property
+    def not_found(self) -> str:
+        return "does not exist" if self.world.cluster.is_live else "is not in the input"

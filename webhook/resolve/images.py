@@ -1,0 +1,67 @@
+"""Asks registries about a pod's images, with the credentials that the kubelet would use."""
+
+import asyncio
+from collections.abc import Mapping
+
+from webhook.cluster import Ref
+from webhook.errors import Denial
+from webhook.kube import Json, defaults
+from webhook.kube.images import Image, Need
+from webhook.kube.workloads import Workload
+from webhook.registry import Lookup, PullSecret
+from webhook.resolve.context import Request
+from webhook.resolve.surroundings import account
+
+
+async def look_up(workload: Workload, needs: Mapping[str, set[Need]], request: Request) -> dict[str, Image]:
+    """`needs` and the result are keyed by container name."""
+    secrets = await _pull_secrets(workload.spec, request)
+    lookups = {
+        container["name"]: _lookup(workload.spec, path, container, needs[container["name"]], secrets, request)
+        for path, container in workload.containers()
+        if container["name"] in needs
+    }
+    inspect = request.world.registry.inspect
+    if len(lookups) == 1:  # the usual case, which is worth no task
+        return {name: await inspect(lookup, request.deadline) for name, lookup in lookups.items()}
+    results = await asyncio.gather(
+        *(inspect(each, request.deadline) for each in lookups.values()), return_exceptions=True
+    )
+    images = {}
+    for name, result in zip(lookups, results, strict=True):
+        if isinstance(result, BaseException):
+            raise result
+        images[name] = result
+    return images
+
+
+def _lookup(
+    spec: Json, path: str, container: Json, needs: set[Need], secrets: tuple[PullSecret, ...], request: Request
+) -> Lookup:
+    if not (image := container.get("image")):
+        raise Denial("malformed", f"{path}.image: is missing or empty; add it")
+    return Lookup(
+        image=image,
+        field=f"{path}.image",
+        namespace=request.namespace,
+        secrets=secrets,
+        node_selector=spec.get("nodeSelector", {}),
+        node_affinity=spec.get("affinity", {}).get("nodeAffinity"),
+        pull_policy=container.get("imagePullPolicy") or defaults.pull_policy(image),
+        needs=frozenset(needs),
+        has_args=bool(container.get("args")),
+    )
+
+
+async def _pull_secrets(spec: Json, request: Request) -> tuple[PullSecret, ...]:
+    """A pod that names no pull secret gets its account's."""
+    names = [entry["name"] for entry in spec.get("imagePullSecrets", ()) if entry.get("name")]
+    if not spec.get("imagePullSecrets"):
+        obj, _ = await request.read(Ref("v1", "ServiceAccount", request.namespace, defaults.service_account(spec)))
+        names = list(account(obj).pull_secrets) if obj else []
+    secrets = []
+    for name in dict.fromkeys(names):
+        secret, was_allowed = await request.read(Ref("v1", "Secret", request.namespace, name))
+        forbidden = f"trialhook may not read it; run `trialhook enable {request.namespace}`"
+        secrets.append(PullSecret(name, secret, "" if secret else request.not_found if was_allowed else forbidden))
+    return tuple(secrets)

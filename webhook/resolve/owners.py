@@ -1,0 +1,56 @@
+"""The chain of objects that own a workload."""
+
+from dataclasses import dataclass, field
+
+from webhook.cluster import Ref
+from webhook.kube import Json, keys, shape
+from webhook.kube.workloads import JOB_SIZE, METADATA
+from webhook.resolve.context import Request
+
+MAX_DEPTH = 8
+_MAX_READS = 32  # an object may name any number of owners, and each of those again
+_SHAPE: shape.Shape = {"metadata": METADATA}
+_JOB_SHAPE: shape.Shape = {"metadata": METADATA, "spec": JOB_SIZE}
+
+
+@dataclass(slots=True)
+class Owners:
+    chain: list[tuple[Ref, Json | None]] = field(default_factory=list)  # controllers, nearest first; None if unread
+    katib_trial: tuple[Ref, Json] | None = None
+    warnings: list[str] = field(default_factory=list)
+    reads: int = 0
+
+
+async def follow(metadata: Json, request: Request) -> Owners:
+    owners = Owners()
+    if "ownerReferences" in metadata:
+        await _climb(metadata, request, owners, depth=1, on_chain=True)
+    return owners
+
+
+async def _climb(metadata: Json, request: Request, owners: Owners, depth: int, on_chain: bool) -> None:
+    """Controllers make the chain; a Katib Trial counts behind any owner."""
+    references = sorted(metadata.get("ownerReferences", ()), key=lambda reference: not reference.get("controller"))
+    for position, reference in enumerate(references):
+        ref = Ref(
+            reference["apiVersion"], reference["kind"], request.namespace, reference["name"], reference.get("uid")
+        )
+        if owners.katib_trial or (ref.kind == "CronJob" and ref.api_version.startswith("batch/")):
+            continue  # each run of a CronJob is a trial of its own
+        if depth > MAX_DEPTH or owners.reads == _MAX_READS:
+            owners.warnings.append(f"owners are followed only {MAX_DEPTH} deep, so not to {ref}")
+            return
+        owners.reads += 1
+        owner, was_allowed = await request.read(ref)
+        if is_link := on_chain and position == 0:
+            owners.chain.append((ref, owner))
+        if owner is None:
+            fix = "trialhook may not read it; grant `get` on its kind to the owners' role"
+            cause = f"it {request.not_found}" if was_allowed else fix
+            owners.warnings.append(f"the owner chain ends at {ref}, so a Katib Trial behind it is not seen: {cause}")
+        elif (ref.api_version, ref.kind) == (keys.KATIB_API, "Trial"):
+            owners.katib_trial = ref, owner
+        else:
+            if not request.world.cluster.is_live:
+                shape.check(owner, _JOB_SHAPE if ref.kind == "Job" else _SHAPE, f"{ref}: ")
+            await _climb(owner["metadata"], request, owners, depth + 1, is_link)

@@ -1,0 +1,76 @@
+"""Which profiles apply, and the labels that result: each depends on the other."""
+
+from typing import NamedTuple
+
+from webhook.kube import keys, names
+from webhook.kube.workloads import Workload, metadata
+from webhook.resolve import identity
+from webhook.resolve.context import Request
+from webhook.sources import merging, profiles
+from webhook.sources.profiles import Profile
+from webhook.trial import Defaults, Setting, Settings
+
+
+class Selection(NamedTuple):
+    defaults: Defaults
+    labels: Settings
+    experiment: str
+    asked_container: Setting | None
+    container: Setting
+    passed_over: list[Profile]  # in reach, but broken or only reporting
+
+
+def select(
+    workload: Workload, request: Request, ours: Settings, asked: Setting | None, trying: Profile | None
+) -> Selection:
+    """A profile's labels can bring in more profiles. Going on until none joins leaves nothing for a second pass.
+
+    `ours` are the labels that trialhook and Katib set; `trying` is a reporting profile to apply as if it were not.
+    """
+    applied: frozenset[Profile] = frozenset()
+    labels = ours
+    selection = None
+    while True:
+        in_reach = request.world.profiles.matching(request.namespace, final_labels(workload, labels, ours))
+        usable = [each for each in in_reach if not each.problem and (not each.only_reports or each is trying)]
+        if selection and applied.issuperset(usable):
+            break
+        applied = applied.union(usable)
+        selection = _apply(profiles.merge(applied), workload, request, ours, asked)
+        labels = selection.labels
+        if len(labels) == len(ours):
+            break
+    if len(in_reach) > len(usable):
+        selection.passed_over.extend(sorted(set(in_reach) - applied, key=profiles.precedence))
+    return selection
+
+
+def final_labels(workload: Workload, labels: Settings, ours: Settings) -> dict[str, str]:
+    written = metadata(workload.pod).get("labels", {})
+    return {**written, **{key: label.value for key, label in labels.items() if key in ours or key not in written}}
+
+
+def _apply(
+    merged: merging.Merged, workload: Workload, request: Request, ours: Settings, asked: Setting | None
+) -> Selection:
+    asked = asked or merged.defaults.single.get("container")
+    container = identity.primary_container(workload, asked)
+    name = ours[keys.TRIAL].value
+    macros = {
+        "trial": name,
+        "experiment": name,
+        "namespace": request.namespace,
+        "image": workload.spec["containers"][container.value].get("image", ""),
+        "user": request.user,
+    }
+    if keys.EXPERIMENT in ours:
+        macros["experiment"] = ours[keys.EXPERIMENT].value or name
+    elif label := merged.defaults.labels.get(keys.EXPERIMENT):
+        ours = {**ours, keys.EXPERIMENT: Setting(names.label_safe(merging.expand(label.value, macros)), label.source)}
+        macros["experiment"] = ours[keys.EXPERIMENT].value or name
+    defaults = merging.fill(merged, macros)
+    labels = dict(ours)
+    for key, (value, source) in defaults.labels.items():
+        if key not in labels:
+            labels[key] = Setting(names.label_safe(value), source)
+    return Selection(defaults, labels, macros["experiment"], asked, container, [])

@@ -1,0 +1,105 @@
+"""The HTTPS server."""
+
+import asyncio
+import contextlib
+import gc
+import logging
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+
+import uvicorn
+
+from webhook.cluster import Cluster
+from webhook.cluster.api import Api
+from webhook.cluster.files import FileCluster
+from webhook.cluster.live import LiveCluster
+from webhook.errors import Failure
+from webhook.log import log
+from webhook.registry import Registry
+from webhook.resolve.context import World
+from webhook.server import connections
+from webhook.server.app import create_app
+from webhook.server.tls import serving_certificate
+from webhook.sources import katib_config
+from webhook.sources.profiles import Profiles
+
+# The longest that the API server waits for a webhook, so nobody is left to hear a later answer.
+_FINISH_SECONDS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    host: str
+    port: int
+    cert_dir: Path | None
+    client_ca: Path | None
+    namespace: str
+    image: str
+    allows_opt_out: bool
+    drain_seconds: int
+    shares_certificate: bool  # with its replicas, in a Secret
+
+
+async def serve(options: Options, api: Api | None, registry: Registry, profiles: Profiles) -> None:
+    async with contextlib.AsyncExitStack() as stack:
+        listener = stack.enter_context(_listen(options.host, options.port))
+        stack.push_async_callback(registry.close)
+        certificate = await stack.enter_async_context(
+            serving_certificate(
+                cert_dir=options.cert_dir,
+                client_ca=options.client_ca,
+                api=api if options.shares_certificate else None,
+                namespace=options.namespace,
+                host=options.host,
+            )
+        )
+        cluster: Cluster = FileCluster()
+        live = None
+        if api:
+            cluster = live = LiveCluster(api, katib_config.installation().namespace, profiles.replace)
+            await stack.enter_async_context(live.watching())
+        world = World(cluster, registry, profiles, options.image, options.allows_opt_out)
+        config = uvicorn.Config(
+            create_app(world, live, certificate, requires_client_certificate=options.client_ca is not None),
+            http=connections.Connection,
+            ws="none",
+            lifespan="off",
+            ssl_context_factory=lambda *_: certificate.context,
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            date_header=False,
+            timeout_keep_alive=connections.IDLE_SECONDS,
+            timeout_lame_duck=options.drain_seconds,
+            timeout_graceful_shutdown=_FINISH_SECONDS,
+        )
+        logging.basicConfig(handlers=[_LibraryLog()], level=logging.ERROR)
+        server = uvicorn.Server(config)
+        stack.callback(asyncio.create_task(connections.drop_slow_clients(server.server_state)).cancel)
+        gc.freeze()  # what was imported stays for good, so collections need not look at it again
+        log("info", "listening", host=options.host, port=listener.getsockname()[1], image=options.image)
+        await server.serve([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server(
+            (host, port),
+            family=socket.AF_INET6 if ":" in host else socket.AF_INET,
+            backlog=2048,
+            dualstack_ipv6=host == "::",
+        )
+    except OSError as error:
+        raise Failure(
+            f"cannot listen on {host} port {port}: {error.strerror}; choose another --host or --port"
+        ) from None
+
+
+class _LibraryLog(logging.Handler):
+    """Libraries' errors as lines of our own log, without the exceptions' texts, which may quote a request."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        error = record.exc_info[0].__name__ if record.exc_info and record.exc_info[0] else None
+        log("error", "library error", logger=record.name, message=record.getMessage().partition("\n")[0], error=error)

@@ -1,0 +1,44 @@
+"""The routes."""
+
+from fastapi import FastAPI
+from fastapi.responses import PlainTextResponse, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.routing import Route
+
+from webhook.cluster.live import LiveCluster
+from webhook.resolve.context import World
+from webhook.server import prometheus
+from webhook.server.endpoint import Endpoint
+from webhook.server.tls import Certificate
+
+
+def create_app(
+    world: World, live: LiveCluster | None, certificate: Certificate, *, requires_client_certificate: bool
+) -> FastAPI:
+    def not_ready() -> str | None:
+        if certificate.expires is None:
+            return "the certificate is not loaded yet"
+        if live and (waiting := live.waiting_for()):
+            return f"still listing {', '.join(waiting)}"
+        return None
+
+    endpoint = Endpoint(world, not_ready, requires_client_certificate)
+    app = FastAPI(
+        routes=[Route(path, endpoint, methods=["POST"]) for path in ("/mutate", "/mutate-pod")], openapi_url=None
+    )
+    metrics = prometheus.exposed(world, live.watches if live else (), certificate)
+
+    @app.get("/healthz")
+    async def healthz() -> Response:
+        return PlainTextResponse("ok\n")
+
+    @app.get("/readyz")
+    async def readyz() -> Response:
+        why = not_ready()
+        return PlainTextResponse(f"{why}\n", 503) if why else PlainTextResponse("ok\n")
+
+    @app.get("/metrics")
+    async def expose() -> Response:
+        return Response(generate_latest(metrics), media_type=CONTENT_TYPE_LATEST)
+
+    return app

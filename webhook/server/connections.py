@@ -1,0 +1,69 @@
+"""What uvicorn lacks for a server that any pod can reach: limits on slow clients, and who the client is."""
+
+import asyncio
+import time
+from typing import Any
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.server import ServerState
+
+# Longer than the 90 s for which the API server keeps a connection: it does not retry a POST that meets a closed one.
+IDLE_SECONDS = 120
+REQUEST_SECONDS = 10  # to send one request, which takes the API server milliseconds
+MAX_CONNECTIONS = 2048
+MAX_HEADER_BYTES = 64 * 1024
+
+HAS_CERTIFICATE = "has_client_certificate"  # a key of the ASGI scope's state
+
+
+class Connection(HttpToolsProtocol):
+    expires: float | None = None  # while we wait for the client
+    _header_bytes: int | None = 0  # None once the headers are complete
+
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self.app_state = {HAS_CERTIFICATE: bool(transport.get_extra_info("peercert"))}
+        self.expires = time.monotonic() + IDLE_SECONDS
+        if len(self.connections) > MAX_CONNECTIONS:
+            self._make_room()
+
+    def _make_room(self) -> None:
+        """Drop a client that we are only waiting for; refusing the newcomer could shut out the API server."""
+        others = [each for each in self.connections if isinstance(each, Connection) and each is not self]
+        waiting = [each for each in others if each.expires is not None]
+        victim = min(waiting, key=lambda each: each.expires or 0, default=self)
+        self.connections.discard(victim)
+        victim.transport.abort()
+
+    def data_received(self, data: bytes) -> None:
+        if self._header_bytes == 0:
+            self.expires = time.monotonic() + REQUEST_SECONDS
+        if self._header_bytes is not None:
+            self._header_bytes += len(data)
+        super().data_received(data)
+        if self._header_bytes is not None and self._header_bytes > MAX_HEADER_BYTES:
+            self.send_400_response(f"The request's headers are larger than {MAX_HEADER_BYTES >> 10} KiB.")
+
+    def on_headers_complete(self) -> None:
+        self._header_bytes = None
+        super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        self._header_bytes = 0
+        self.expires = time.monotonic() + IDLE_SECONDS if self.cycle.response_complete else None
+        super().on_message_complete()
+
+    def on_response_complete(self) -> None:
+        if self.expires is None:
+            self.expires = time.monotonic() + IDLE_SECONDS
+        super().on_response_complete()
+
+
+async def drop_slow_clients(state: ServerState) -> None:
+    """One sweep a second costs less than a timer for each request."""
+    while True:
+        await asyncio.sleep(1)
+        now = time.monotonic()
+        for connection in list(state.connections):
+            if isinstance(connection, Connection) and connection.expires is not None and connection.expires < now:
+                connection.transport.abort()

@@ -1,0 +1,85 @@
+"""The one boundary between a review and its reply: whatever happens below, the uid is echoed and a line is logged."""
+
+import secrets
+import time
+import traceback
+from typing import NamedTuple
+
+from webhook import admission
+from webhook.admission import original
+from webhook.errors import Denial, Overloaded
+from webhook.kube import Json
+from webhook.log import log
+from webhook.resolve.context import Request
+from webhook.server import prometheus, review
+from webhook.server.review import Review
+
+
+class _Decision(NamedTuple):
+    outcome: str
+    reason: str
+    reply: bytes | Overloaded
+    details: Json
+
+
+async def decide(received: Review, request: Request, started: float) -> bytes:
+    """Raises only Overloaded."""
+    try:
+        decision = await _consider(received, request)
+    except Overloaded as overloaded:
+        decision = _Decision("shed", "look_ups", overloaded, {"message": str(overloaded)})
+    except Denial as denial:
+        decision = _Decision("denied", denial.reason, _refusal(received, str(denial), 400), {"message": str(denial)})
+    except Exception as error:
+        reference = secrets.token_hex(6)
+        message = f"internal error in trialhook; try again, and give its operator the reference {reference} for its log"
+        # Where it happened, but not the exception's text, which may quote an env value.
+        frames = [f"{each.filename}:{each.lineno} in {each.name}" for each in traceback.extract_tb(error.__traceback__)]
+        details = {"reference": reference, "error": type(error).__name__, "frames": frames[-12:]}
+        decision = _Decision("error", "internal", _refusal(received, message, 500), details)
+
+    seconds = time.monotonic() - started
+    prometheus.count(decision.outcome, decision.reason, seconds)
+    log(
+        "error" if decision.outcome == "error" else "info",
+        "admission",
+        uid=received.uid,
+        operation=received.operation,
+        kind=received.kind,
+        namespace=received.namespace,
+        name=received.name if isinstance(received.name, str) else None,
+        dry_run=received.is_dry_run,
+        outcome=decision.outcome,
+        reason=decision.reason,
+        ms=round(seconds * 1000, 2),
+        **decision.details,
+    )
+    if isinstance(decision.reply, Overloaded):
+        raise decision.reply
+    return decision.reply
+
+
+async def _consider(received: Review, request: Request) -> _Decision:
+    if not received.is_ours or received.operation not in ("CREATE", "UPDATE"):
+        return _Decision("skipped", "not_ours", review.allowed(received.uid, [], []), {})
+    if received.operation == "UPDATE":
+        patch = original.reapply(received.object, received.old_object, received.kind)
+        reply = review.allowed(received.uid, patch, [])
+        return _Decision("mutated" if patch else "unchanged", "update", reply, {"changes": len(patch)})
+    if not received.object:
+        raise Denial("malformed", "request.object: is missing or empty; send the object that is being created")
+    outcome = await admission.admit(received.object, received.kind, request)
+    if outcome.reported:
+        prometheus.REPORTED.inc(outcome.reported)
+    reply = review.allowed(received.uid, outcome.patch, outcome.warnings)
+    details = {"trial": outcome.trial, "changes": len(outcome.patch), "warnings": len(outcome.warnings)}
+    if outcome.skipped:
+        return _Decision("skipped", outcome.skipped, reply, details)
+    return _Decision("mutated" if outcome.patch else "unchanged", "trial", reply, details)
+
+
+def _refusal(received: Review, message: str, code: int) -> bytes:
+    """An update is never ours to refuse."""
+    if received.operation == "UPDATE":
+        return review.allowed(received.uid, [], [])
+    return review.denied(received.uid, message, code)

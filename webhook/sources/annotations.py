@@ -1,0 +1,85 @@
+"""What a workload asks for itself, with `trialhook.dev/` labels and annotations."""
+
+import functools
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from webhook.errors import Denial
+from webhook.kube import Json, keys, names
+from webhook.trial import Setting, Settings
+
+_CHOICES = {
+    keys.ARGV: ("exact", "katib"),
+    keys.SHELL: ("image", "injected"),
+    keys.PREEMPTION: ("allow", "constrain", "prevent", "none"),
+}
+_KNOWN = {"labels": keys.LABELS, "annotations": (*keys.ANNOTATIONS, keys.ORIGINAL)}
+_MAX_METRICS = 32
+_MAX_METRIC_LENGTH = 128
+
+
+class Requested(NamedTuple):
+    labels: Settings
+    annotations: Settings
+    warnings: list[str]
+
+
+def read(holders: Iterable[tuple[str, Json]]) -> Requested:
+    """Our keys in some metadata, each given with its field path: the pod's own, then its Job's, then its owners'."""
+    labels: dict[str, Setting] = {}
+    annotations: dict[str, Setting] = {}
+    warnings = []
+    for path, metadata in holders:
+        for part, found in (("labels", labels), ("annotations", annotations)):
+            for key, value in metadata.get(part, {}).items():
+                if not key.startswith(keys.PREFIX) or key == keys.ORIGINAL:
+                    continue
+                field = f"{path}.{part}[{key}]"
+                if key not in _KNOWN[part]:
+                    warnings.append(f"{field} is ignored: {_why_unknown(key)}")
+                elif key not in found:
+                    found[key] = Setting(value, field)
+    if keys.INJECT in labels and labels[keys.INJECT].value not in ("true", "false"):
+        warnings.append(f'{labels[keys.INJECT].source} is ignored: only "false" leaves a workload alone')
+    return Requested(labels, annotations, warnings)
+
+
+def _why_unknown(key: str) -> str:
+    if key == keys.INJECTION:
+        return f"it belongs on a namespace (did you mean {keys.INJECT}?)"
+    for part, known in _KNOWN.items():
+        if key in known:
+            return f"it belongs under {part}"
+    known_names = [known.removeprefix(keys.PREFIX) for known in (*keys.LABELS, *keys.ANNOTATIONS)]
+    hint = names.suggest(key.removeprefix(keys.PREFIX), known_names).replace("mean ", f"mean {keys.PREFIX}")
+    return f"trialhook has no such key{hint}"
+
+
+def choice(annotations: Settings, key: str) -> Setting | None:
+    setting = annotations.get(key)
+    if setting and setting.value not in _CHOICES[key]:
+        hint = names.suggest(setting.value, _CHOICES[key])
+        raise _bad(setting, f"{setting.value[:64]!r} is not known{hint}; use one of: {', '.join(_CHOICES[key])}")
+    return setting
+
+
+def metric_names(annotations: Settings) -> Setting | None:
+    """An empty annotation gives no names, which turns a profile's collection off."""
+    setting = annotations.get(keys.METRICS)
+    return setting and _split_names(setting)
+
+
+@functools.lru_cache(maxsize=64)
+def _split_names(setting: Setting) -> Setting:
+    found = tuple(dict.fromkeys(filter(None, map(str.strip, setting.value.split(",")))))
+    if len(found) > _MAX_METRICS:
+        raise _bad(setting, f"{len(found)} metrics are named; name at most {_MAX_METRICS}")
+    for name in found:
+        if len(name) > _MAX_METRIC_LENGTH or not name.isprintable() or " " in name or "=" in name:
+            rule = f"up to {_MAX_METRIC_LENGTH} characters with no space or '='"
+            raise _bad(setting, f"{name[:64]!r} is not a metric's name ({rule}); write them like accuracy,loss")
+    return Setting(found, setting.source)
+
+
+def _bad(setting: Setting, problem: str) -> Denial:
+    return Denial("bad_annotation", f"{setting.source}: {problem}")

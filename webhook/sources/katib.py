@@ -1,0 +1,140 @@
+"""What a Katib Trial and its Suggestion ask of a pod, as Katib's own injector reads them."""
+
+import posixpath
+
+from webhook.errors import Denial
+from webhook.kube import Json, keys, names, shape
+from webhook.kube.workloads import CONTAINER, METADATA
+from webhook.sources.katib_config import CollectorConfig
+from webhook.trial import Katib, KatibCollector
+
+STDOUT_LOG = "/var/log/katib/metrics.log"
+# The kinds whose collector comes from katib-config, and its container's name.
+CONFIGURED_KINDS = {
+    "StdOut": "metrics-logger-and-collector",
+    "File": "metrics-logger-and-collector",
+    "TensorFlowEvent": "metrics-collector",
+    "PrometheusMetric": "metrics-collector",
+}
+_KINDS = (*CONFIGURED_KINDS, "Custom", "Push")
+_EARLY_STOPPING_PORT = 6788
+
+_TRIAL: shape.Shape = {
+    "metadata": METADATA,
+    "spec": {
+        "primaryContainerName": str,
+        "primaryPodLabels": shape.STRING_MAP,
+        "objective": {"type": str, "objectiveMetricName": str, "additionalMetricNames": shape.STRINGS},
+        "metricsCollector": {
+            "collector": {"kind": str, "customCollector": CONTAINER},
+            "source": {
+                "fileSystemPath": {"path": str, "kind": str, "format": str},
+                "filter": {"metricsFormat": shape.STRINGS},
+            },
+        },
+        "earlyStoppingRules": [{"!": ("name", "value", "comparison"), "startStep": int}],
+    },
+}
+_SUGGESTION: shape.Shape = {
+    "spec": {"algorithm": {"algorithmName": str, "algorithmSettings": [{"name": str, "value": str}]}}
+}
+
+
+def describe(trial: Json, source: str) -> Katib:
+    """What every pod of the trial gets."""
+    shape.check(trial, _TRIAL, f"{source}: ")
+    name, spec = trial["metadata"]["name"], trial.setdefault("spec", {})
+    labels = trial["metadata"].get("labels", {}) | {keys.KATIB_TRIAL: names.label_safe(name)}
+    return Katib(name, source, labels, spec.get("primaryContainerName") or None, spec.get("primaryPodLabels", {}))
+
+
+def collector_kind(katib: Katib, trial: Json) -> str:
+    kind: str = trial["spec"].get("metricsCollector", {}).get("collector", {}).get("kind") or "StdOut"
+    if kind not in _KINDS:
+        fix = f"use one of: {', '.join(_KINDS)}"
+        raise _bad(katib, f"collector.kind {kind[:64]!r} is not known{names.suggest(kind, _KINDS)}; {fix}")
+    return kind
+
+
+def with_collector(
+    katib: Katib, trial: Json, suggestion: Json, config: CollectorConfig | None, namespace: str, db_manager: str
+) -> Katib:
+    """What a primary pod gets besides. `config` is None for a Custom collector."""
+    experiment = suggestion["metadata"]["name"]
+    shape.check(suggestion, _SUGGESTION, f"Suggestion {namespace}/{experiment}: ")
+    algorithm = suggestion.get("spec", {}).get("algorithm", {})
+    service = f"{experiment}-{algorithm.get('algorithmName', '')}"  # names the claim and the early-stopping Service
+
+    kind, section = collector_kind(katib, trial), trial["spec"].get("metricsCollector", {})
+    path, directory = _metrics_path(katib, kind, section.get("source", {}).get("fileSystemPath"))
+    if config:
+        stopper = f"{service}.{namespace}:{_EARLY_STOPPING_PORT}"
+        container = {
+            "name": CONFIGURED_KINDS[kind],
+            "image": config.image,
+            "imagePullPolicy": config.pull_policy,
+            "args": _arguments(katib, trial["spec"], kind, path, config, db_manager, stopper),
+            "resources": config.resources,
+        }
+    elif not (container := section["collector"].get("customCollector", {})):
+        raise _bad(katib, "collector.customCollector is missing; a Custom collector needs its container there")
+    collector = KatibCollector(
+        container=container,
+        directory=directory,
+        log=path if kind == "StdOut" else None,
+        wraps=kind in ("StdOut", "File", "TensorFlowEvent"),
+        waits_for_all=config is not None and config.wait_all_processes is not False,
+        is_custom=config is None,
+    )
+    return katib._replace(collector=collector, checkpoints=_checkpoints(algorithm, service, experiment, katib.name))
+
+
+def _metrics_path(katib: Katib, kind: str, written: Json | None) -> tuple[str | None, str | None]:
+    """The path that the collector reads, and the directory that it shares with the trainer."""
+    if kind == "StdOut":
+        return STDOUT_LOG, posixpath.dirname(STDOUT_LOG)
+    if kind == "PrometheusMetric" or (kind == "Custom" and not (written or {}).get("path")):
+        return None, None
+    if not written or not (path := written.get("path")):
+        raise _bad(katib, f"source.fileSystemPath.path is missing; a {kind} collector needs to know where to read")
+    is_file = kind == "File" or (kind == "Custom" and written.get("kind") == "File")
+    directory = posixpath.normpath(posixpath.dirname(path)) if is_file else path
+    if not path.startswith("/") or not posixpath.normpath(directory).strip("/"):
+        problem = f"source.fileSystemPath.path {path[:256]!r} has no directory of its own that a volume could go on"
+        raise _bad(katib, f"{problem}; use an absolute path like /results{'/metrics.log' if is_file else ''}")
+    return path, directory
+
+
+def _arguments(
+    katib: Katib, spec: Json, kind: str, path: str | None, config: CollectorConfig, db_manager: str, stopper: str
+) -> list[str]:
+    objective, source = spec.get("objective", {}), spec.get("metricsCollector", {}).get("source", {})
+    if not objective.get("objectiveMetricName"):
+        raise Denial("katib_trial", f"{katib.source}: spec.objective.objectiveMetricName is missing; name the metric")
+    metrics = ";".join([objective["objectiveMetricName"], *objective.get("additionalMetricNames", ())])
+    args = ["-t", katib.name, "-m", metrics, "-o-type", objective.get("type", ""), "-s-db", db_manager]
+    if path:
+        args += ["-path", path]
+    if filters := source.get("filter", {}).get("metricsFormat"):
+        args += ["-f", ";".join(filters)]
+    if kind in ("StdOut", "File"):
+        args += ["-format", (kind == "File" and source["fileSystemPath"].get("format")) or "TEXT"]
+    if config.wait_all_processes is not None:
+        args += ["-w", str(config.wait_all_processes).lower()]
+    if rules := spec.get("earlyStoppingRules"):
+        for rule in rules:
+            args += ["-stop-rule", f"{rule['name']};{rule['value']};{rule['comparison']};{rule.get('startStep', 0)}"]
+        args += ["-s-earlystop", stopper]
+    return args
+
+
+def _checkpoints(algorithm: Json, claim: str, experiment: str, trial_name: str) -> tuple[Json, Json] | None:
+    for setting in algorithm.get("algorithmSettings", ()):
+        if setting.get("name") == "suggestion_trial_dir" and setting.get("value"):
+            volume = {"name": "suggestion-volume", "persistentVolumeClaim": {"claimName": claim}}
+            return volume, {"mountPath": setting["value"], "subPath": f"{experiment}/{trial_name}"}
+    return None
+
+
+def _bad(katib: Katib, problem: str) -> Denial:
+    return Denial("katib_trial", f"{katib.source}: spec.metricsCollector.{problem}")

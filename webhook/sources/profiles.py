@@ -1,0 +1,111 @@
+"""The TrialProfiles in force, and which of them reach a pod."""
+
+import contextlib
+import functools
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import orjson
+
+from webhook.errors import BadInput
+from webhook.kube import Json, selectors
+from webhook.kube.documents import Document
+from webhook.log import log
+from webhook.sources import merging
+
+KIND = "TrialProfile"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Profile:
+    name: str
+    namespace: str  # "" if it applies everywhere
+    source: str
+    selector: Json
+    priority: int = 0
+    only_reports: bool = False
+    entries: merging.Entries = field(default_factory=dict)
+    problem: str | None = None  # why it is skipped
+
+
+class Profiles:
+    """Validates each profile once, when it changes; an admission only looks them up."""
+
+    def __init__(self, own_namespace: str, documents: Iterable[Document] = ()) -> None:
+        self._own_namespace = own_namespace
+        self._from_files = list({profile.source: profile for profile in map(self._from_file, documents)}.values())
+        self._from_cluster: dict[bytes, Profile] = {}
+        self._reindex()
+
+    @property
+    def invalid(self) -> int:
+        return sum(profile.problem is not None for profile in self._from_cluster.values())
+
+    def replace(self, objects: Mapping[str, bytes]) -> None:
+        """Take up the cluster's profiles, as JSON text."""
+        known = self._from_cluster
+        self._from_cluster = {text: known.get(text) or self._from_object(text) for text in objects.values()}
+        self._reindex()
+
+    def matching(self, namespace: str, labels: Mapping[str, str]) -> list[Profile]:
+        found: list[Profile] = []
+        for scope in (namespace, ""):
+            if index := self._index.get(scope):
+                for label in (None, *labels.items()):
+                    found += (each for each in index.get(label, ()) if selectors.matches(each.selector, labels))
+        return found
+
+    def _reindex(self) -> None:
+        """File each profile under one label that it requires, so that most selectors are never tried."""
+        self._index: dict[str, dict[tuple[str, str] | None, list[Profile]]] = {}
+        for profile in (*self._from_files, *self._from_cluster.values()):
+            required = next(iter(profile.selector.get("matchLabels", {}).items()), None)
+            self._index.setdefault(profile.namespace, {}).setdefault(required, []).append(profile)
+        merge.cache_clear()
+
+    def _from_file(self, document: Document) -> Profile:
+        try:
+            return self._load(document.body, _validate(document.body))
+        except BadInput as error:
+            raise BadInput(f"{document.origin}: {error}") from None
+
+    def _from_object(self, text: bytes) -> Profile:
+        obj = {"apiVersion": "trialhook.dev/v1alpha1", "kind": KIND} | orjson.loads(text)
+        try:
+            return self._load(obj, _validate(obj))
+        except BadInput as error:
+            reach: Json = {}
+            with contextlib.suppress(BadInput, KeyError, TypeError):  # with no usable selector it reaches everything
+                reach = _validate(obj | {"spec": {"selector": obj["spec"]["selector"]}})
+            profile = self._load(obj, reach, str(error))
+            log("warning", "profile skipped", profile=profile.source, cause=profile.problem)
+            return profile
+
+    def _load(self, obj: Json, spec: Json, problem: str | None = None) -> Profile:
+        name, namespace = (str((obj.get("metadata") or {}).get(key, "")) for key in ("name", "namespace"))
+        source = f"{KIND} {namespace}/{name}" if namespace else f"{KIND} {name}"
+        return Profile(
+            name=name,
+            namespace="" if namespace == self._own_namespace else namespace,
+            source=source,
+            selector=spec.get("selector", {}),
+            priority=spec.get("priority", 0),
+            only_reports=spec.get("mode") == "report",
+            entries=merging.flatten(spec, source),
+            problem=problem,
+        )
+
+
+def _validate(obj: Json) -> Json:
+    from webhook.profile import validate  # pydantic takes longer to load than a preview takes to run
+
+    return validate(obj)
+
+
+@functools.lru_cache(maxsize=512)
+def merge(profiles: frozenset[Profile]) -> merging.Merged:
+    return merging.merge(profile.entries for profile in sorted(profiles, key=precedence))
+
+
+def precedence(profile: Profile) -> tuple[bool, int, str, str]:
+    return not profile.namespace, -profile.priority, profile.name, profile.source
