@@ -2,6 +2,7 @@
 
 import functools
 import re
+from ipaddress import ip_address
 from typing import NamedTuple
 
 from webhook.registry.faults import Fault, Reason
@@ -62,7 +63,12 @@ def parse(image: str) -> Reference:
 def is_host(text: str) -> bool:
     """Whether `text` is host[:port]."""
     match = _HOST.fullmatch(text)
-    return match is not None and len(text) <= _MAX_LENGTH and 0 < int(match["port"] or 443) < 65536
+    if not match or len(text) > _MAX_LENGTH or not 0 < int(match["port"] or 443) < 65536:
+        return False
+    try:
+        return not text.startswith("[") or ip_address(split_port(text)[0]).version == 6
+    except ValueError:
+        return False
 
 
 def is_path(text: str) -> bool:

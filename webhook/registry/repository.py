@@ -105,14 +105,14 @@ class Repository:
         credential = self._credential if origin == urls.origin(self._url("")) else ANONYMOUS
         challenges = auth.parse_challenges(reply.challenge)
         if "bearer" in challenges:
-            token = await self._token(reply.url, challenges["bearer"], credential)
+            token = await self._token(challenges["bearer"], credential)
             return Login(origin, f"Bearer {token.value}"), token.seconds
         if "basic" in challenges and credential.basic:
             return Login(origin, credential.basic), _BASIC_SECONDS
         return None
 
-    async def _token(self, challenger: URL, challenge: dict[str, str], credential: Credential) -> auth.Token:
-        realm = urls.follow(challenger, challenge.get("realm", ""), "token realm")
+    async def _token(self, challenge: dict[str, str], credential: Credential) -> auth.Token:
+        realm = urls.follow(URL(), challenge.get("realm", ""), "token realm")
         service = {"service": challenge["service"]} if challenge.get("service") else {}
         scopes = auth.scopes(challenge, self._endpoint.path)
 

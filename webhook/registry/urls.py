@@ -13,13 +13,13 @@ _HOST = re.compile(r"[a-z0-9._:-]{1,253}")
 
 
 def follow(base: URL, location: str, what: str) -> URL:
-    """Where a redirect or a token realm points, without any login that it holds."""
+    """Where a redirect or a token realm points, from `base` if it is relative, without any login that it holds."""
     with contextlib.suppress(ValueError):
         url = base.join(URL(quote(location, safe=string.punctuation, errors="surrogateescape"), encoded=True))
         host = (url.raw_host or "").lower()
         if location and url.scheme in ("http", "https") and _HOST.fullmatch(host) and url.port:
             return url.with_user(None).with_host(host).with_fragment(None)
-    raise Fault(Reason.BAD_REPLY, f"{authority(base)} gave a {what} that is no HTTP URL")
+    raise Fault(Reason.BAD_REPLY, f"the registry gave a {what} that is no HTTP URL")
 
 
 def authority(url: URL) -> str:
