@@ -11,6 +11,7 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509 import verification
+from cryptography.x509.oid import ExtendedKeyUsageOID
 
 LIFETIME = timedelta(days=365)
 RENEW_BEFORE = LIFETIME / 3
@@ -55,7 +56,7 @@ def issue(hosts: Iterable[str]) -> Pair:
 
     names = x509.SubjectAlternativeName([_general_name(host) for host in dict.fromkeys(hosts)])
     return Pair(
-        chain=sign(_name("trialhook"), key, names, x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH])),
+        chain=sign(_name("trialhook"), key, names, x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH])),
         key=key.private_bytes(_PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()),
         ca=sign(issuer, ca_key),
     )

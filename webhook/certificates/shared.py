@@ -50,10 +50,12 @@ class SharedCertificate:
 
     async def round(self) -> Pair:
         """The pair to serve now. Raises ApiError, with status 409 when another replica wrote first."""
+        # In this order, a registration that trusts a CA newer than `newest` has changed since we read it.
+        registration = await self._api.get(REGISTRATION) or {}
         newest = await self._read_or_renew()
         if newest != self._newest:
             self._newest, self._rounds_trusted = newest, 0
-        trusted = await self._publish(newest)
+        trusted = await self._publish(newest, registration)
         self._rounds_trusted += 1
         if not self._serving or not set(split(self._serving.ca)) <= trusted or self._rounds_trusted > _ROUNDS_TO_SWITCH:
             self._serving = newest
@@ -81,9 +83,8 @@ class SharedCertificate:
         log("info", "certificate issued", cause=cause, expires=pair.expires)
         return pair
 
-    async def _publish(self, newest: Pair) -> set[bytes]:
+    async def _publish(self, newest: Pair, registration: Json) -> set[bytes]:
         """Make our entries of the registration trust `newest`; returns the CAs that they now trust."""
-        registration = await self._api.get(REGISTRATION) or {}
         bundles = {
             index: bundle_of(entry)
             for index, entry in enumerate(registration.get("webhooks", []))

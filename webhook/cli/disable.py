@@ -1,0 +1,22 @@
+"""`trialhook disable`."""
+
+import asyncio
+
+import click
+
+from webhook.cli.connection import cluster_options
+from webhook.cluster.api import connect
+from webhook.install import namespaces, terminal
+
+
+@click.command("disable")
+@terminal.namespace_argument
+@cluster_options
+def command(namespace: str, kubeconfig: str | None, context: str | None) -> None:
+    """Undo `enable`. The trials that NAMESPACE already has stay as they are."""
+
+    async def run() -> None:
+        async with connect(kubeconfig, context) as api:
+            await namespaces.disable(api, namespace, terminal.show)
+
+    asyncio.run(run())

@@ -1,0 +1,130 @@
+"""`trialhook install`."""
+
+import asyncio
+import ssl
+from pathlib import Path
+
+import click
+
+from webhook.certificates import issuing
+from webhook.cli.connection import cluster_options
+from webhook.errors import BadInput
+from webhook.install import manifests, terminal
+from webhook.kube import documents
+from webhook.registry import load_settings, reference
+from webhook.registry.faults import Fault
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_MAX_FILE_BYTES = 300_000  # three of them fit into one ConfigMap
+
+
+@click.command("install")
+@click.option("--image", required=True, metavar="IMAGE", help="trialhook's image; every trial's node must pull it too.")
+@terminal.home_option
+@cluster_options
+@click.option("--dry-run", is_flag=True, help="Print the YAML and stop; needs no cluster.")
+@click.option("--replace-katib", is_flag=True, help="Take Katib's pod injector out; uninstall puts it back.")
+@click.option("--no-katib", is_flag=True, help="Leave the namespaces with Katib's label to Katib.")
+@click.option("--no-jobs", is_flag=True, help="Mutate only Pods, never the Jobs that make them.")
+@click.option("--no-opt-out", is_flag=True, help='Ignore the opt-out label trialhook.dev/inject: "false".')
+@click.option("--cluster-pull-secrets", is_flag=True, help="Let the webhook get Secrets in every namespace.")
+@click.option("--registries", type=_FILE, help="The server's registry settings.")
+@click.option("--registry-ca", type=_FILE, help="More CAs for the server to trust in registries (PEM).")
+@click.option("--client-ca", type=_FILE, help="Take reviews only from a client that this CA vouches for (PEM).")
+@click.option(
+    "--timeout", type=click.IntRange(1), default=180, show_default=True, help="Seconds to wait for the replicas."
+)
+def command(
+    image: str,
+    home: str | None,
+    kubeconfig: str | None,
+    context: str | None,
+    dry_run: bool,
+    replace_katib: bool,
+    registries: Path | None,
+    registry_ca: Path | None,
+    client_ca: Path | None,
+    timeout: int,
+    **switches: bool,
+) -> None:
+    """Put the webhook into a cluster, or upgrade it. Safe to run again; give the same options each time."""
+    if replace_katib and switches["no_katib"]:
+        raise BadInput("--replace-katib and --no-katib contradict each other; pass one")
+    _check_image(image)
+    files = {
+        "registries.yaml": registries and _registries(registries),
+        "registry-ca.crt": registry_ca and _certificates(registry_ca, "--registry-ca"),
+        "client-ca.crt": client_ca and _certificates(client_ca, "--client-ca"),
+    }
+
+    def options(namespace: str | None) -> manifests.Options:
+        chosen = frozenset(name.replace("_", "-") for name, is_on in switches.items() if is_on)
+        given = {name: text for name, text in files.items() if text}
+        return manifests.Options(image, namespace or manifests.NAME, chosen, given)
+
+    if dry_run:
+        click.echo(documents.write(manifests.render(options(home))), nl=False)
+        if replace_katib:
+            click.echo("warning: this YAML does not take Katib's injector out; only a real install does", err=True)
+        return
+
+    from webhook.certificates.shared import REGISTRATION
+    from webhook.cluster.api import connect
+    from webhook.install import installing, registration
+
+    tally = terminal.Tally()
+
+    async def run() -> None:
+        async with connect(kubeconfig, context) as api:
+            chosen = options(home or registration.served_from(await api.get(REGISTRATION)))
+            await installing.install(api, chosen, replace_katib=replace_katib, timeout=timeout, report=tally.show)
+
+    asyncio.run(run())
+    counts = ", ".join(
+        f"{tally[word]} {word}" for word in ("created", "changed", "deleted", "unchanged") if tally[word]
+    )
+    click.echo(f"trialhook is ready ({counts}). Next: trialhook enable NAMESPACE")
+
+
+def _check_image(image: str) -> None:
+    try:
+        reference.parse(image)
+    except Fault as fault:
+        raise BadInput(f"--image {image!r}: {fault.cause}") from None
+
+
+def _registries(path: Path) -> str:
+    """The settings with their CA files written in, since those files will not be in the pod."""
+    settings = load_settings(str(path))
+    if settings.providers:
+        raise BadInput(
+            f"--registries: {path} has credentialProviders, whose programs `install` cannot put into the pod; "
+            "add them and this file to an image of your own, and set TRIALHOOK_REGISTRIES there"
+        )
+    parsed = documents.parse(_text(path, "--registries").encode(), str(path))
+    for host, entry in ((parsed and parsed[0].get("registries")) or {}).items():
+        if settings.host(host).ca:
+            entry["ca"] = _only_certificates(settings.host(host).ca)
+    return documents.write(parsed)
+
+
+def _certificates(path: Path, flag: str) -> str:
+    text = _only_certificates(_text(path, flag))
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
+    except (ssl.SSLError, ValueError, TypeError):
+        raise BadInput(f"{flag}: {path} holds no PEM certificate; give the CA's certificate") from None
+    return text
+
+
+def _only_certificates(pem: str) -> str:
+    """A key in the same file must not end up in a ConfigMap."""
+    return b"".join(issuing.split(pem.encode())).decode()
+
+
+def _text(path: Path, flag: str) -> str:
+    with path.open("rb") as file:
+        data = file.read(_MAX_FILE_BYTES + 1)
+    if len(data) > _MAX_FILE_BYTES:
+        raise BadInput(f"{flag}: {path} is larger than {_MAX_FILE_BYTES:,} bytes; leave out what is not needed")
+    return data.decode(errors="replace")

@@ -1,0 +1,30 @@
+"""`trialhook uninstall`."""
+
+import asyncio
+
+import click
+
+from webhook.cli.connection import cluster_options
+from webhook.cluster.api import connect
+from webhook.errors import Failure
+from webhook.install import manifests, registration, removing, terminal
+
+
+@click.command("uninstall")
+@terminal.home_option
+@cluster_options
+@click.option("--delete-profiles", is_flag=True, help="Also delete every profile, their CRD and our namespace.")
+def command(home: str | None, kubeconfig: str | None, context: str | None, delete_profiles: bool) -> None:
+    """Take the webhook out of a cluster, and give Katib its injector back. Running trials go on."""
+    tally = terminal.Tally()
+
+    async def run() -> None:
+        async with connect(kubeconfig, context) as api:
+            found = await registration.installed_namespace(api)
+            if home and found and home != found:
+                raise Failure(f"trialhook is installed in {found}, not in {home}; leave --namespace out")
+            namespace = home or found or manifests.NAME
+            await removing.uninstall(api, namespace, delete_profiles=delete_profiles, report=tally.show)
+
+    asyncio.run(run())
+    click.echo("trialhook is uninstalled." if tally["deleted"] else "trialhook was not installed; nothing was deleted.")

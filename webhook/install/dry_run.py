@@ -1,0 +1,71 @@
+"""A real admission that stores nothing: the one proof that the API server reaches the webhook and trusts it."""
+
+import re
+from typing import Literal, NamedTuple
+
+from webhook.cluster.api import Api, ApiError
+from webhook.install import objects
+from webhook.kube import Json, keys
+
+_NAME = "trialhook-check"
+_FAILED_CALL = re.compile(r'failed calling webhook "\w+\.trialhook\.dev": (.*)', re.DOTALL)
+
+
+class Verdict(NamedTuple):
+    # refused: by a profile, a quota or a policy. Our entries fail closed, so the call to us did not fail.
+    result: Literal["mutated", "untouched", "refused", "unreachable"]
+    detail: str = ""
+
+
+def workload(namespace: str, kind: str = "Job") -> Json:
+    """It names a command and a user, so that no registry is asked, and it passes every level of Pod Security."""
+    container = {
+        "name": "check",
+        "image": "registry.invalid/check@sha256:" + "0" * 64,
+        "command": ["true"],
+        "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+    }
+    security = {"runAsNonRoot": True, "runAsUser": 65532, "seccompProfile": {"type": "RuntimeDefault"}}
+    spec = {"restartPolicy": "Never", "securityContext": security, "containers": [container]}
+    obj = objects.reference("batch/v1" if kind == "Job" else "v1", kind, _NAME, namespace)
+    obj["metadata"]["labels"] = {"app.kubernetes.io/name": _NAME}
+    return obj | {"spec": {"template": {"spec": spec}} if kind == "Job" else spec}
+
+
+async def admit(api: Api, obj: Json) -> Verdict:
+    try:
+        admitted = await api.request("POST", objects.path(obj, collection=True), obj, query={"dryRun": "All"})
+    except ApiError as error:
+        if failed := _FAILED_CALL.search(str(error)):
+            return Verdict("unreachable", failed[1].removeprefix("failed to call webhook: "))
+        if error.status in (0, 401) or f'cannot create resource "{objects.plural(obj)}"' in str(error):
+            raise
+        return Verdict("refused", str(error))
+    return Verdict("mutated" if keys.TRIAL in objects.labels(admitted) else "untouched")
+
+
+async def admit_soon(api: Api, obj: Json, seconds: float) -> Verdict:
+    """Registrations and endpoints reach the API server a moment after they are written."""
+    verdict = Verdict("untouched")
+
+    async def is_answered() -> bool:
+        nonlocal verdict
+        verdict = await admit(api, obj)
+        return verdict.result in ("mutated", "refused")
+
+    await objects.until(is_answered, seconds)
+    return verdict
+
+
+def advice(verdict: Verdict, namespace: str) -> str:
+    """What to do about an admission that did not reach us."""
+    if verdict.result == "untouched":
+        return "run `trialhook install` again to restore the registration"
+    if "x509" in verdict.detail or "PEM" in verdict.detail:
+        return f"the replicas repair the caBundle; if they do not, read `kubectl -n {namespace} logs deploy/trialhook`"
+    if "no endpoints" in verdict.detail or "not found" in verdict.detail:
+        return "run `trialhook install` again to bring the replicas and their Service back"
+    return (
+        "let the control plane reach the webhook's pods on port 8443 (a firewall, a NetworkPolicy), "
+        "and with --client-ca have the API server present its certificate"
+    )

@@ -1,0 +1,134 @@
+"""`install`. The order is the point: a server that has answered a real admission first, what fails closed last."""
+
+import contextlib
+import dataclasses
+
+from webhook.certificates.shared import REGISTRATION
+from webhook.cluster.api import Api, ApiError
+from webhook.errors import Failure
+from webhook.install import dry_run, katib, manifests, objects, registration, removing, rights, rollout
+from webhook.install.manifests import LABELS, NAME, Options
+from webhook.install.objects import Report
+from webhook.kube import Json
+
+_ADMISSION_SECONDS = 20
+
+
+async def install(api: Api, options: Options, *, replace_katib: bool, timeout: float, report: Report) -> None:
+    await rights.require(api, _needed_rights(manifests.render(options), options.namespace))
+    options = await _fitted_to_cluster(api, options, replace_katib)
+    *rest, deployment, wanted = manifests.render(options)
+    previous = await api.get(objects.path(deployment))
+    if previous:  # somebody may have scaled it up
+        deployment["spec"]["replicas"] = max(deployment["spec"]["replicas"], previous["spec"]["replicas"])
+    try:
+        for obj in (*rest, deployment):
+            report(await _apply(api, obj, timeout, report), objects.title(obj))
+        for pod in filter(rollout.fault, await rollout.pods(api, options.namespace) if previous else []):
+            await objects.delete(api, pod, report)  # the kubelet might wait five minutes before its next try
+        await rollout.wait(api, deployment, timeout, report)
+        await _register(api, wanted, options, replace_katib, report)
+        verdict = await _check(api, options.namespace)
+    except Failure as failure:
+        aftermath = ""
+        with contextlib.suppress(ApiError):
+            aftermath = await _make_safe(api, deployment, previous, report)
+        raise Failure(f"{failure}. {aftermath}".rstrip()) from None
+    await _prune(api, rest, options.namespace, report)
+    if verdict.result == "refused":
+        report("warning", f"the webhook is reachable, but the dry run of a Job was refused: {verdict.detail}")
+    else:
+        report("checked", "a dry-run Job went through the API server and came back a trial")
+
+
+def _needed_rights(rendered: list[Json], namespace: str) -> list[rights.Right]:
+    return [
+        *(right for obj in rendered for right in rights.on(obj, "get", "create", "patch")),
+        *rights.on(registration.REFERENCE, "update", "delete"),
+        *rights.on(dry_run.workload(namespace), "create"),
+        *rights.on(objects.reference("v1", "Pod", "", namespace), "list"),
+        *rights.on(objects.reference("v1", "Secret", "", namespace), "get"),
+    ]
+
+
+async def _fitted_to_cluster(api: Api, options: Options, replace_katib: bool) -> Options:
+    elsewhere = registration.served_from(await api.get(REGISTRATION))
+    if elsewhere not in (None, options.namespace):
+        raise Failure(
+            f"trialhook is installed in the namespace {elsewhere}, and a cluster has room for one; "
+            f"pass --namespace {elsewhere}, or run `trialhook uninstall` first"
+        )
+    theirs = await api.get(katib.PATH)
+    if katib.injects(theirs) and not replace_katib and "no-katib" not in options.switches:
+        raise Failure(
+            f"Katib's injector ({katib.INJECTOR}) is registered, and both must never run on one pod; nothing was "
+            "changed. Pass --replace-katib to take over Katib's namespaces, or --no-katib to leave them to Katib"
+        )
+    if replace_katib:
+        await rights.require(api, rights.on(katib.REFERENCE, "update"))
+    katib_namespace = registration.served_from(theirs)
+    return options if katib_namespace == "kubeflow" else dataclasses.replace(options, katib_namespace=katib_namespace)
+
+
+async def _apply(api: Api, obj: Json, timeout: float, report: Report) -> objects.Outcome:
+    live = await api.get(objects.path(obj))
+    if live and "deletionTimestamp" in live["metadata"]:
+        report("waiting", f"{objects.title(obj)} is still being deleted")
+        if not await objects.until_gone(api, obj, timeout):
+            raise Failure(f"{objects.title(obj)} is being deleted; look at its finalizers, and install again")
+    elif live and obj["kind"] == "Namespace" and not LABELS.items() <= objects.labels(live).items():
+        return "unchanged"  # somebody else's: our Pod Security level might stop their pods
+    return await objects.apply(api, obj)
+
+
+async def _register(api: Api, wanted: Json, options: Options, replace_katib: bool, report: Report) -> None:
+    harmless = wanted | {"webhooks": [registration.entries(wanted)[registration.CHECK_ENTRY]]}
+    is_new = await registration.register(api, harmless, only_if_absent=True) == "created"
+    if _is_harmless(await api.get(REGISTRATION)):
+        await _check(api, options.namespace)
+    if replace_katib:
+        await katib.take_out(api, report)
+    outcome = await registration.register(api, wanted)
+    report("created" if is_new else outcome, objects.title(wanted))
+    if "no-katib" in options.switches:
+        await katib.put_back(api, report)
+
+
+def _is_harmless(live: Json | None) -> bool:
+    return list(registration.entries(live)) == [registration.CHECK_ENTRY]
+
+
+async def _check(api: Api, namespace: str) -> dry_run.Verdict:
+    verdict = await dry_run.admit_soon(api, dry_run.workload(namespace), _ADMISSION_SECONDS)
+    if verdict.result in ("unreachable", "untouched"):
+        cause = verdict.detail or "a dry-run Job came back unchanged"
+        raise Failure(f"the API server does not reach the webhook ({cause}); {dry_run.advice(verdict, namespace)}")
+    return verdict
+
+
+async def _make_safe(api: Api, deployment: Json, previous: Json | None, report: Report) -> str:
+    """After a failure, go back to what served before; if nothing answers, nothing may fail closed."""
+    namespace = deployment["metadata"]["namespace"]
+    if previous and rollout.available(previous):
+        restored = deployment | {"spec": previous["spec"]}
+        if await objects.apply(api, restored) == "changed":
+            report("changed", f"{objects.title(deployment)}: rolled back")
+            with contextlib.suppress(Failure):
+                await rollout.wait(api, restored, 60, report)
+    live = await api.get(REGISTRATION)
+    if not live:
+        return "The webhook is not registered, so nothing is blocked"
+    if not _is_harmless(live) and rollout.available(await api.get(objects.path(deployment))):
+        verdict = await dry_run.admit_soon(api, dry_run.workload(namespace), _ADMISSION_SECONDS / 2)
+        if verdict.result != "unreachable":
+            return "The installation that was there keeps serving"
+    await removing.unregister(api, report)
+    return "No replica answers, so the registration was removed: nothing is blocked, and nothing is made a trial"
+
+
+async def _prune(api: Api, rendered: list[Json], namespace: str, report: Report) -> None:
+    """Delete what only an earlier choice of options needed."""
+    everywhere = objects.reference(objects.RBAC, "ClusterRoleBinding", f"{NAME}-pull-secrets")
+    for obj in (everywhere, *await removing.files(api, namespace)):
+        if objects.path(obj) not in map(objects.path, rendered):
+            await objects.delete(api, obj, report)

@@ -1,0 +1,109 @@
+"""Reading, applying and deleting objects in a way that is safe to repeat, and to run twice at once."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import Literal, TypeAlias, TypeVar
+
+from webhook.cluster.api import APPLY, Api, ApiError, Query
+from webhook.cluster.kinds import Kind
+from webhook.install.manifests import NAME
+from webhook.kube import Json
+
+Outcome: TypeAlias = Literal["created", "changed", "unchanged", "deleted", "kept", "waiting", "checked", "warning"]
+Report: TypeAlias = Callable[[Outcome, str], None]
+T = TypeVar("T")
+
+MANAGER = {"fieldManager": NAME}
+RBAC = "rbac.authorization.k8s.io/v1"
+
+
+def reference(api_version: str, kind: str, name: str = "", namespace: str = "") -> Json:
+    """Enough of an object to find it by; with no name, its collection."""
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": namespace}}
+
+
+def plural(obj: Json) -> str:
+    kind: str = obj["kind"].lower()
+    return f"{kind}es" if kind.endswith("s") else f"{kind[:-1]}ies" if kind.endswith("y") else f"{kind}s"
+
+
+def path(obj: Json, *, collection: bool = False) -> str:
+    namespace, name = (obj["metadata"].get(key, "") for key in ("namespace", "name"))
+    return Kind(obj["apiVersion"], obj["kind"], plural(obj)).path(namespace, "" if collection else name)
+
+
+def title(obj: Json) -> str:
+    metadata = obj["metadata"]
+    return f"{obj['kind']} {'/'.join(filter(None, (metadata.get('namespace'), metadata['name'])))}"
+
+
+def labels(obj: Json) -> dict[str, str]:
+    return obj.get("metadata", {}).get("labels") or {}
+
+
+async def listed(api: Api, api_version: str, kind: str, namespace: str = "", query: Query | None = None) -> list[Json]:
+    """A collection; empty if the cluster has no such kind."""
+    try:
+        pages = [page async for page in api.pages(path(reference(api_version, kind, "", namespace)), query)]
+    except ApiError as error:
+        if error.status != 404:
+            raise
+        return []
+    return [{"apiVersion": api_version, "kind": kind, **item} for page in pages for item in page["items"]]
+
+
+async def apply(api: Api, obj: Json) -> Outcome:
+    """A server-side apply, which leaves alone the fields that others added."""
+    before = await api.get(path(obj))
+    query = MANAGER | {"force": "true"}
+    after = await despite_races(lambda: api.request("PATCH", path(obj), obj, query=query, content_type=APPLY))
+    return outcome(before, after)
+
+
+def outcome(before: Json | None, after: Json) -> Outcome:
+    return "created" if before is None else "unchanged" if _content(before) == _content(after) else "changed"
+
+
+def _content(obj: Json) -> Json:
+    """`obj` less what controllers write to it at any moment."""
+    theirs = {"status", "rules"} if "aggregationRule" in obj else {"status"}
+    return {key: value for key, value in obj.items() if key not in theirs} | {"metadata": labels(obj)}
+
+
+async def delete(api: Api, obj: Json, report: Report) -> None:
+    try:
+        await api.request("DELETE", path(obj))
+    except ApiError as error:
+        if error.status != 404:
+            raise
+    else:
+        report("deleted", title(obj))
+
+
+async def despite_races(attempt: Callable[[], Awaitable[T]]) -> T:
+    """Run a read-then-write again when somebody else wrote in between."""
+    for _ in range(10):
+        try:
+            return await attempt()
+        except ApiError as error:
+            if error.status != 409:
+                raise
+    return await attempt()
+
+
+async def until(check: Callable[[], Awaitable[bool]], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not await check():
+        if time.monotonic() > deadline:
+            return False
+        await asyncio.sleep(0.5)
+    return True
+
+
+async def until_gone(api: Api, obj: Json, seconds: float) -> bool:
+    async def is_gone() -> bool:
+        found = await api.get(path(obj))
+        return not found or "deletionTimestamp" not in found["metadata"]
+
+    return await until(is_gone, seconds)

@@ -1,0 +1,82 @@
+"""The state of the webhook's Deployment, in words, and waiting for it."""
+
+import time
+
+from webhook.cluster.api import Api
+from webhook.errors import Failure
+from webhook.install import objects
+from webhook.install.manifests import NAME, SELECTOR, container_of
+from webhook.kube import Json
+
+_PULL_FAULTS = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName")
+_START_FAULTS = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
+_PATIENCE_SECONDS = 15  # the kubelet tries again after ten, and a fault that outlasts that seldom heals
+
+
+def reference(namespace: str) -> Json:
+    return objects.reference("apps/v1", "Deployment", NAME, namespace)
+
+
+def available(deployment: Json | None) -> int:
+    return int((deployment or {}).get("status", {}).get("availableReplicas", 0))
+
+
+async def pods(api: Api, namespace: str) -> list[Json]:
+    return await objects.listed(api, "v1", "Pod", namespace, SELECTOR)
+
+
+def fault(pod: Json) -> str | None:
+    """Why a pod cannot run, when it is more than slow."""
+    for status in pod["status"].get("containerStatuses", []):
+        waiting = status["state"].get("waiting", {})
+        ended = status["state"].get("terminated") or (waiting and status.get("lastState", {}).get("terminated"))
+        if "deletionTimestamp" in pod["metadata"]:
+            break
+        if waiting.get("reason") in _PULL_FAULTS:
+            return f"the image cannot be pulled ({waiting['reason']}: {_last_line(waiting)})"
+        if waiting.get("reason") in _START_FAULTS:
+            return f"the container cannot start ({_last_line(waiting)})"
+        if ended:
+            return f"the container exits with code {ended['exitCode']} ({_last_line(ended)})"
+    return None
+
+
+def obstacle(deployment: Json, its_pods: list[Json]) -> str:
+    """The likeliest reason why not all replicas are ready."""
+    causes = [*filter(None, map(fault, its_pods))]
+    for obj in (deployment, *its_pods):
+        for condition in obj["status"].get("conditions", []):
+            if (condition["type"], condition["status"]) in (("ReplicaFailure", "True"), ("PodScheduled", "False")):
+                causes.append(f"a pod cannot be placed ({_last_line(condition)})")
+    return causes[0] if causes else "its pods have not passed /readyz"
+
+
+async def wait(api: Api, wanted: Json, seconds: float, report: objects.Report) -> None:
+    namespace, image = wanted["metadata"]["namespace"], container_of(wanted)["image"]
+    deadline, last_sound, shown = time.monotonic() + seconds, time.monotonic(), None
+
+    async def is_complete() -> bool:
+        nonlocal last_sound, shown
+        deployment = await api.request("GET", objects.path(wanted))
+        status, replicas = deployment["status"], deployment["spec"]["replicas"]
+        counts = {status.get(key, 0) for key in ("replicas", "updatedReplicas", "availableReplicas")}
+        if status.get("observedGeneration", 0) >= deployment["metadata"]["generation"] and counts == {replicas}:
+            return True
+        progress = f"{status.get('updatedReplicas', 0)} of {replicas} replicas started, {available(deployment)} ready"
+        if progress != shown:
+            report("waiting", shown := progress)
+        ours = [pod for pod in await pods(api, namespace) if image in (c["image"] for c in pod["spec"]["containers"])]
+        if not any(map(fault, ours)):
+            last_sound = time.monotonic()
+        if time.monotonic() > min(deadline, last_sound + _PATIENCE_SECONDS):
+            raise Failure(
+                f"{image} did not become ready: {obstacle(deployment, ours)}. "
+                f"Check --image, or see `kubectl -n {namespace} describe pods`, and install again"
+            )
+        return False
+
+    await objects.until(is_complete, float("inf"))
+
+
+def _last_line(state: Json) -> str:
+    return str(state.get("message", "").strip().rpartition("\n")[2][-300:] or "no message")
