@@ -23,13 +23,13 @@ def run(*command, stdin="", check=True):
     return result
 
 
-def push(*flags, files=None, base=BUSYBOX):
+def push(*flags, files=None, base=BUSYBOX, name=None):
     """Push a new image and return its name.
 
     `files` maps a path to its text or bytes, each made executable. `flags` are those of `crane mutate`, such as
     "--entrypoint=/train", "--cmd=a,b" and "--user=1000". With `base=None` the image holds nothing but the files.
     """
-    name = f"test-{uuid.uuid4().hex[:8]}:1"
+    name = name or f"test-{uuid.uuid4().hex[:8]}:1"
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch, "root")
         root.mkdir()

@@ -82,5 +82,9 @@ def result(pod):
     return json.loads(status(pod, COLLECTOR)["state"]["terminated"]["message"])
 
 
+def last_values(pod):
+    return {name: metric["last"] for name, metric in result(pod)["metrics"].items()}
+
+
 def _statuses(pod):
     return pod["status"].get("initContainerStatuses", []) + pod["status"].get("containerStatuses", [])
