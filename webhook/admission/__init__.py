@@ -32,11 +32,11 @@ async def admit(obj: Json, kind: str, request: Request, *, explains: bool = Fals
             outcome.skip(resolved)
             if resolved.opt_out and not request.katib_only:
                 outcome.follow(metadata.hand_down_opt_out(workload, resolved.opt_out), workload)
-            continue
-        outcome.trial = resolved.trial.name
-        await _mutate(workload, resolved.trial, request, outcome)
-        for profile in resolved.reporting:
-            await _report(profile, before.copy(), workload, request, outcome)
+        else:
+            outcome.trial = resolved.trial.name
+            await _mutate(workload, resolved.trial, request, outcome)
+            for profile in resolved.reporting:
+                await _report(profile, before.copy(), workload, request, outcome)
         outcome.follow(original.record(before, workload), workload)
     outcome.patch = diff(obj, mutated)
     return outcome

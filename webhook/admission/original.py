@@ -131,15 +131,19 @@ def _read(annotations: Json) -> Json:
         found = workloads.copy(orjson.loads(annotations[keys.ORIGINAL]))  # copying refuses one nested without end
     except (orjson.JSONDecodeError, Denial):
         return {}
-    return found if isinstance(found, dict) and found.pop("v", None) == _VERSION else {}
+    if not isinstance(found, dict) or found.get("v") != _VERSION:
+        return {}
+    return {part: found[part] for part in ("pod", "job") if isinstance(found.get(part), dict)}
 
 
 def _union(earlier: Json, later: Json) -> Json:
     tree = dict(earlier)
     for key, node in later.items():
         known = tree.setdefault(key, node)
-        if isinstance(known, dict) and isinstance(node, dict) and known is not node:
-            tree[key] = _union(known, node)
-        elif isinstance(known, str) and isinstance(node, str) and node not in known.split():
+        if isinstance(known, dict) and isinstance(node, dict):
+            tree[key] = node if known is node else _union(known, node)
+        elif not isinstance(known, str):
+            tree[key] = node
+        elif isinstance(node, str) and node not in known.split():
             tree[key] = " ".join([*known.split()[: _MAX_HASHES - 1], node])
     return tree

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import click
 import jsonpatch
@@ -11,6 +11,7 @@ import orjson
 from webhook.admission.explain import Entry
 from webhook.errors import printable
 from webhook.kube import Json, documents
+from webhook.mutations.wrapper import SCRIPT
 
 Changes: TypeAlias = list[tuple[Json, list[Json]]]  # each object as written, with its patch
 
@@ -54,9 +55,18 @@ def _diff(changes: Changes) -> str:
     lines: list[str] = []
     for (obj, patch), patched in zip(changes, _patched(changes), strict=True):
         if patch:
-            old, new = (documents.write([each]).split("\n")[:-1] for each in (obj, patched))
+            old, new = (documents.write([each]).split("\n")[:-1] for each in map(_abridged, (obj, patched)))
             lines += difflib.unified_diff(old, new, title(obj), f"{title(obj)} as a trial", lineterm="")
     return "".join(f"{_coloured(line)}\n" for line in lines)
+
+
+def _abridged(value: Any) -> Any:
+    """The wrapper's script is always the same, and would bury the rest of a diff."""
+    if isinstance(value, dict):
+        return {key: _abridged(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_abridged(item) for item in value]
+    return "<the wrapper's script, which -o yaml prints>" if value == SCRIPT else value
 
 
 def _coloured(line: str) -> str:

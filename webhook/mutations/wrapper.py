@@ -25,7 +25,7 @@ def _load_script() -> str:
     return literal("\n".join(line for line in lines if line and not line.startswith("#")))
 
 
-_SCRIPT = _load_script()
+SCRIPT = _load_script()
 
 
 def needs_command(workload: Workload, trial: Trial) -> bool:
@@ -65,7 +65,7 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
         yield from _warn_of_lost_variables(path, container)
 
     settings = _settings(workload.spec, trial, argv)
-    wrapped = [*shell, "-c", _SCRIPT, WRAPPER_NAME, *settings, END_OF_SETTINGS, *argv.command]
+    wrapped = [*shell, "-c", SCRIPT, WRAPPER_NAME, *settings, END_OF_SETTINGS, *argv.command]
     if wrapped != command:
         container["command"] = wrapped
         yield changed("runs the command unchanged, and tells the collector what it prints and how it ends", source)

@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import gc
 import logging
+import os
+import resource
 import socket
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +28,7 @@ from webhook.sources.profiles import Profiles
 
 # The longest that the API server waits for a webhook, so nobody is left to hear a later answer.
 _FINISH_SECONDS = 30
+_OPEN_FILES = 8192
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,17 +87,15 @@ async def serve(options: Options, api: Api | None, registry: Registry, profiles:
 
 
 def _listen(host: str, port: int) -> socket.socket:
+    files, most = resource.getrlimit(resource.RLIMIT_NOFILE)  # often 1024, fewer than the connections that we take
+    with contextlib.suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(files, min(most, _OPEN_FILES)), most))
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server(
-            (host, port),
-            family=socket.AF_INET6 if ":" in host else socket.AF_INET,
-            backlog=2048,
-            dualstack_ipv6=host == "::",
-        )
+        return socket.create_server((host, port), family=family, dualstack_ipv6=host == "::")
     except OSError as error:
-        raise Failure(
-            f"cannot listen on {host} port {port}: {error.strerror}; choose another --host or --port"
-        ) from None
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
+        raise Failure(f"cannot listen on {host} port {port}: {cause}; choose another --host or --port") from None
 
 
 class _LibraryLog(logging.Handler):

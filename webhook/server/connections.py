@@ -10,7 +10,7 @@ from uvicorn.server import ServerState
 # Longer than the 90 s for which the API server keeps a connection: it does not retry a POST that meets a closed one.
 IDLE_SECONDS = 120
 REQUEST_SECONDS = 10  # to send one request, which takes the API server milliseconds
-MAX_CONNECTIONS = 2048
+MAX_CONNECTIONS = 1536  # room for probes beside the admissions that may be under way
 MAX_HEADER_BYTES = 64 * 1024
 
 HAS_CERTIFICATE = "has_client_certificate"  # a key of the ASGI scope's state

@@ -77,14 +77,16 @@ class Endpoint:
         body, reserved = b"", 0
         try:
             chunks, size, has_more = [], 0, True
+            if (declared := _declared_size(scope)) > _LARGE:
+                reserved += self._reserve(declared, reserved)
             while has_more:
                 message = await receive()
                 if message["type"] != "http.request":
                     raise _Refused(400, "disconnected", "the client left, or was too slow")
                 chunks.append(message["body"])
                 size, has_more = size + len(message["body"]), message["more_body"]
-                if size > _LARGE:
-                    reserved += self._reserve(max(size, _declared_size(scope)), reserved)
+                if size > max(_LARGE, reserved):
+                    reserved += self._reserve(size, reserved)
             body = b"".join(chunks)
             chunks.clear()
             try:

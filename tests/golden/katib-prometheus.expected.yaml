@@ -1,0 +1,70 @@
+apiVersion: v1
+kind: Pod
+metadata:
+  annotations:
+    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":{"team":"eb8bf0d80db3","trialhook.dev/trial":"-","katib.kubeflow.org/experiment":"-","katib.kubeflow.org/trial":"-","trialhook.dev/experiment":"-"}},"spec":{"containers":{"main":{"env":"-"},"metrics-collector":"-"},"shareProcessNamespace":"-"}}}'
+  labels:
+    katib.kubeflow.org/experiment: search
+    katib.kubeflow.org/trial: search-7
+    role: master
+    team: vision
+    trialhook.dev/experiment: search
+    trialhook.dev/trial: search-7
+  name: search-7-0
+  ownerReferences:
+  - apiVersion: kubeflow.org/v1
+    controller: true
+    kind: PyTorchJob
+    name: search-7
+    uid: owner-uid
+spec:
+  containers:
+  - command:
+    - python
+    - fit.py
+    env:
+    - name: TRIAL_NAME
+      valueFrom:
+        fieldRef:
+          fieldPath: metadata.labels['trialhook.dev/trial']
+    - name: TRIAL_EXPERIMENT
+      valueFrom:
+        fieldRef:
+          fieldPath: metadata.labels['trialhook.dev/experiment']
+    - name: TRIAL_NAMESPACE
+      valueFrom:
+        fieldRef:
+          fieldPath: metadata.namespace
+    - name: TRIAL_RUN_ID
+      valueFrom:
+        fieldRef:
+          fieldPath: metadata.uid
+    - name: KATIB_TRIAL_NAME
+      valueFrom:
+        fieldRef:
+          fieldPath: metadata.labels['katib.kubeflow.org/trial']
+    image: registry.invalid/fit:3
+    name: main
+  - args:
+    - -t
+    - search-7
+    - -m
+    - loss;f1
+    - -o-type
+    - minimize
+    - -s-db
+    - katib-db-manager.kubeflow:6789
+    image: registry.invalid/prometheus-collector:1
+    imagePullPolicy: IfNotPresent
+    name: metrics-collector
+    resources:
+      limits:
+        cpu: 500m
+        ephemeral-storage: 5Gi
+        memory: 100Mi
+      requests:
+        cpu: 50m
+        ephemeral-storage: 500Mi
+        memory: 10Mi
+  restartPolicy: Never
+  shareProcessNamespace: true

@@ -1,0 +1,48 @@
+apiVersion: v1
+kind: Pod
+metadata:
+  annotations:
+    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":{"team":"eb8bf0d80db3","trialhook.dev/trial":"-","katib.kubeflow.org/experiment":"-","katib.kubeflow.org/trial":"-","trialhook.dev/experiment":"-"}},"spec":{"containers":{"main":{"env":"-"}}}}}'
+  labels:
+    katib.kubeflow.org/experiment: search
+    katib.kubeflow.org/trial: search-7
+    role: master
+    team: vision
+    trialhook.dev/experiment: search
+    trialhook.dev/trial: search-7
+  name: search-7-0
+  ownerReferences:
+  - apiVersion: kubeflow.org/v1
+    controller: true
+    kind: PyTorchJob
+    name: search-7
+    uid: owner-uid
+spec:
+  containers:
+  - command:
+    - python
+    - fit.py
+    env:
+    - name: TRIAL_NAME
+      valueFrom:
+        fieldRef:
+          fieldPath: metadata.labels['trialhook.dev/trial']
+    - name: TRIAL_EXPERIMENT
+      valueFrom:
+        fieldRef:
+          fieldPath: metadata.labels['trialhook.dev/experiment']
+    - name: TRIAL_NAMESPACE
+      valueFrom:
+        fieldRef:
+          fieldPath: metadata.namespace
+    - name: TRIAL_RUN_ID
+      valueFrom:
+        fieldRef:
+          fieldPath: metadata.uid
+    - name: KATIB_TRIAL_NAME
+      valueFrom:
+        fieldRef:
+          fieldPath: metadata.labels['katib.kubeflow.org/trial']
+    image: registry.invalid/fit:3
+    name: main
+  restartPolicy: Never

@@ -1,0 +1,131 @@
+"""A stand-in API server: for tests that need no root, and for the faults and sizes that a real one will not give."""
+
+import contextlib
+import json
+import threading
+import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+
+def plural(kind):
+    return kind.lower() + ("es" if kind.endswith("s") else "s")
+
+
+class ApiServer:
+    def __init__(self, kubeconfig):
+        self.kubeconfig = kubeconfig
+        self.objects = {}  # by plural, then by (namespace, name)
+        self.kinds = {}  # by API version, for discovery
+        self.statuses = {}  # by plural: answer everything with this
+        self.requests = []  # (verb, plural)
+        self._events = []  # an event's resourceVersion is its position, from 1
+        self._oldest = 0
+        self._changed = threading.Condition()
+        self._generation = 0
+
+    def put(self, obj, namespace="research", silently=False):
+        """Store an object; `silently` keeps it from the watches, as if they lagged."""
+        metadata = obj["metadata"]
+        metadata.setdefault("uid", str(uuid.uuid4()))
+        if obj["kind"] not in ("Namespace", "PriorityClass"):
+            metadata.setdefault("namespace", namespace)
+        self.kinds.setdefault(obj["apiVersion"], set()).add(obj["kind"])
+        self.objects.setdefault(plural(obj["kind"]), {})[metadata.get("namespace"), metadata["name"]] = obj
+        if not silently:
+            self._publish("MODIFIED", obj)
+        return obj
+
+    def delete(self, obj, silently=False):
+        del self.objects[plural(obj["kind"])][obj["metadata"].get("namespace"), obj["metadata"]["name"]]
+        if not silently:
+            self._publish("DELETED", obj)
+
+    def _publish(self, event, obj):
+        with self._changed:
+            obj["metadata"]["resourceVersion"] = str(len(self._events) + 1)
+            self._events.append((plural(obj["kind"]), json.dumps({"type": event, "object": obj})))
+            self._changed.notify_all()
+
+    def end_watches(self, expire=False):
+        """With `expire`, no watch can be resumed: it gets a 410."""
+        with self._changed:
+            if expire:
+                self._events.append(("", ""))
+                self._oldest = len(self._events)
+            self._generation += 1
+            self._changed.notify_all()
+
+    def reads(self):
+        return sum(verb == "get" for verb, _ in self.requests)
+
+    def answer(self, target):
+        """A status, and a JSON value or the lines of a watch."""
+        url = urlsplit(target)
+        query, parts = dict(parse_qsl(url.query)), url.path.strip("/").split("/")
+        split = 2 if parts[0] == "api" else 3
+        api_version, rest = "/".join(parts[1:split]), parts[split:]
+        if not rest:
+            served = self.kinds.get(api_version, ())
+            return 200, {"resources": [{"name": plural(kind), "kind": kind, "namespaced": True} for kind in served]}
+        namespace, rest = (rest[1], rest[2:]) if len(rest) > 2 else (None, rest)
+        resource, verb = rest[0], "get" if rest[1:] else "watch" if "watch" in query else "list"
+        self.requests.append((verb, resource))
+        if status := self.statuses.get(resource):
+            return status, {"message": "as the test asked"}
+        stored = self.objects.get(resource, {})
+        if verb == "get":
+            return (200, stored[namespace, rest[1]]) if (namespace, rest[1]) in stored else (404, {})
+        if verb == "watch":
+            return 200, self._watch(resource, int(query["resourceVersion"]), self._generation)
+        start = int(query.get("continue", 0))
+        end, version = start + int(query["limit"]), len(self._events)
+        metadata = {"resourceVersion": str(version), "continue": str(end) if end < len(stored) else ""}
+        return 200, {"metadata": metadata, "items": list(stored.values())[start:end]}
+
+    def _watch(self, resource, position, generation):
+        if position < self._oldest:
+            yield json.dumps({"type": "ERROR", "object": {"code": 410, "message": "too old"}})
+            return
+        while True:
+            with self._changed:
+                while position == len(self._events) and generation == self._generation:
+                    self._changed.wait()
+                if generation != self._generation:
+                    return
+                fresh, position = self._events[position:], len(self._events)
+            yield from (line for kind, line in fresh if kind == resource)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        status, body = self.server.api.answer(self.path)
+        with contextlib.suppress(OSError):
+            self.send_response(status)
+            self.end_headers()
+            for line in [json.dumps(body)] if isinstance(body, dict) else body:
+                self.wfile.write(line.encode() + b"\n")
+
+    def log_message(self, *_):
+        """Requests are recorded, not printed."""
+
+
+@contextlib.contextmanager
+def api_server(folder):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+    server.socket.listen(128)
+    server.api = ApiServer(folder / "kubeconfig")
+    kubeconfig = {
+        "current-context": "test",
+        "clusters": [{"name": "test", "cluster": {"server": f"http://127.0.0.1:{server.server_port}"}}],
+        "users": [{"name": "test", "user": {}}],
+        "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+    }
+    server.api.kubeconfig.write_text(json.dumps(kubeconfig))
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    try:
+        yield server.api
+    finally:
+        server.api.end_watches()
+        server.shutdown()
+        server.server_close()
