@@ -27,7 +27,7 @@ class _Whole(click.types.StringParamType):
 @click.option("--result", "message", type=Path, default="/dev/termination-log", show_default=True, metavar="FILE")
 @click.option(
     "--result-bytes",
-    type=click.IntRange(min=result.SHORTEST_MESSAGE),
+    type=click.IntRange(min=result.SHORTEST_MESSAGE, clamp=True),
     default=result.LONGEST_MESSAGE,
     show_default=True,
     help="The most that the result may take in that file.",

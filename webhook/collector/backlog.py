@@ -1,11 +1,11 @@
 """The points that MLflow has yet to receive. The reader adds to them while the sender takes from them."""
 
-import base64
 import bisect
+import json
 import threading
 from array import array
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 # At 24 bytes each. Beyond this, the series lose detail rather than their end.
 MOST_POINTS = 50_000
@@ -19,12 +19,10 @@ class Point(NamedTuple):
 
 
 class Backlog:
-    def __init__(self, saved: Mapping[str, list[str]] | None = None) -> None:
+    def __init__(self) -> None:
         self.thinned = False
         self._lock = threading.Lock()
         self._columns: dict[str, list[array[float]]] = {}  # of steps, times and values
-        for name, columns in (saved or {}).items():
-            self._columns[name] = [array("d", base64.b64decode(column)) for column in columns]
 
     def __len__(self) -> int:
         with self._lock:
@@ -64,6 +62,16 @@ class Backlog:
                 for column in columns:
                     del column[:end]
 
-    def saved(self) -> dict[str, list[str]]:
+    def write(self, file: BinaryIO) -> None:
+        """A line with the lengths, then the columns as they are in memory: as text they would cost megabytes more."""
         with self._lock:
-            return {name: [base64.b64encode(each).decode() for each in held] for name, held in self._columns.items()}
+            lengths = {name: len(steps) for name, (steps, _, _) in self._columns.items()}
+            file.write(json.dumps(lengths).encode() + b"\n")
+            for columns in self._columns.values():
+                file.writelines(columns)
+
+    def read(self, file: BinaryIO) -> None:
+        for name, length in json.loads(file.readline()).items():
+            self._columns[name] = [array("d"), array("d"), array("d")]
+            for column in self._columns[name]:
+                column.fromfile(file, length)

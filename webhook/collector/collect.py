@@ -14,6 +14,8 @@ from webhook.collector.rules import Rule
 from webhook.collector.series import Series
 from webhook.collector.tail import Tail
 
+_ENDING_BYTES = 1024 * 1024
+_ENDING_SECONDS = 2
 _SAMPLE_BYTES = 4096
 _MOST_OTHER_NAMES = 64
 
@@ -38,7 +40,7 @@ class Collector:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._names = list(dict.fromkeys([*settings.names, *(rule.name for rule in settings.rules)]))
-        self._checkpoint = settings.directory / "collector.json"
+        self._checkpoint = settings.directory / "checkpoint"
         self.state = state.load(self._checkpoint)
         self.exit = self._read_exit()
         self._tail = Tail(settings.path or settings.directory / "output.log", self.state.position)
@@ -63,6 +65,13 @@ class Collector:
             latest += self.read_unfinished()
         self._note_other_names(latest)
         return lines is None
+
+    def read_to_the_end(self, seconds: float) -> None:
+        """With too little time for all of it, the last values matter most."""
+        if not self.read(seconds):
+            self.state.complain("the trainer printed faster than could be read; values before the last are missing")
+            self._tail.skip_to_last(_ENDING_BYTES)
+            self.read(_ENDING_SECONDS)
 
     def read_unfinished(self) -> bytes:
         line = self._tail.take_unfinished()

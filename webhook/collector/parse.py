@@ -21,8 +21,9 @@ _NUMBER = r"[-+]?(?:(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?|(?ai:na
 # A quote, or the likes of `tensor(`, `np.float32(` and `array([`, if that holds a single value.
 _OPENING = r"""(?:|["']|[A-Za-z][\w.]{0,30}+\((?:\[(?=[^],\r\n]{1,40}+\]))?)"""
 # 1.2.3, 1,000, 12:30 and 7B only begin like numbers.
-_ENDING = r"(?:m?s)?(?!\w|[.,:][0-9]|\.[A-Za-z]*[_0-9])"
-_VALUE = rf"{_OPENING}({_NUMBER}){_ENDING}"
+_ENDING = r"(?=(?:m?s)?(?!\w|[.,:][0-9]))"
+_USUAL_NUMBER = r"[0-9]++\.[0-9]++(?=\s)"  # tried first, for it takes half the time
+_VALUE = rf"{_OPENING}({_USUAL_NUMBER}|{_NUMBER}{_ENDING})"
 _ASSIGNED = rf"[ \t]*+[=:][ \t]*+{_VALUE}"
 
 _LONE_VALUE = re.compile(rf"\s*+{_VALUE}")
@@ -32,7 +33,10 @@ _ANY_NAME = re.compile(rf"""(?<!{_IN_NAME})([^\W\d]{_IN_NAME}{{0,127}}+)["']?{_A
 def plain(lines: bytes) -> str:
     """The text without terminal escapes. A colour may change within a word; a cursor's move ends one."""
     text = lines.decode(errors="replace")
-    return _OTHER_ESCAPE.sub(" ", _COLOUR.sub("", text)) if "\x1b" in text else text
+    for escape, replacement in ((_COLOUR, ""), (_OTHER_ESCAPE, " ")):
+        if "\x1b" in text:
+            text = escape.sub(replacement, text)
+    return text
 
 
 def read_text(lines: bytes, names: Sequence[str]) -> Values:

@@ -1,5 +1,6 @@
 """The rules that stop a trainer early."""
 
+import itertools
 import json
 import math
 import operator
@@ -32,6 +33,8 @@ class Rule:
     def first_breach(self, values: list[float], reported: int) -> dict[str, Any] | None:
         """The rule and the first of `values` that breaks it; the metric had `reported` values before these."""
         beyond = _COMPARISONS[self.comparison]
+        if not math.isnan(sum(values)) and not any(map(beyond, values, itertools.repeat(self.bound))):
+            return None  # the usual case, at a third of the loop's cost
         exempt = max(self.start_step - 1 - reported, 0)
         for step, value in enumerate(values[exempt:], reported + exempt + 1):
             if beyond(value, self.bound) or math.isnan(value):

@@ -31,8 +31,7 @@ def run(settings: Settings, message_path: Path, message_bytes: int, mlflow_uri: 
     publisher = _Publisher(collector, tracker, message_path, message_bytes)
     _follow(collector, publisher, signals)
 
-    if not collector.read(_LAST_READ_SECONDS):
-        collector.state.complain("the pod ended before all of its output was read, so the last values are missing")
+    collector.read_to_the_end(_LAST_READ_SECONDS)
     collector.save()
     if tracker:
         publisher.publish()  # now, in case the grace period is shorter than MLflow's patience

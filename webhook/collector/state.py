@@ -30,15 +30,14 @@ class State:
 
 
 def save(state: State, path: Path) -> None:
-    fields = {name: getattr(state, name) for name in State.__slots__} | {
-        "position": asdict(state.position) | {"landmark": state.position.landmark.hex()},
-        "series": {name: asdict(series) for name, series in state.series.items()},
-        "backlog": state.backlog.saved(),
-    }
+    fields = {name: getattr(state, name) for name in State.__slots__ if name != "backlog"}
+    fields["position"] = asdict(state.position) | {"landmark": state.position.landmark.hex()}
+    fields["series"] = {name: asdict(series) for name, series in state.series.items()}
     draft = path.with_suffix(".new")
     try:
-        with draft.open("w") as file:
-            json.dump(fields, file)
+        with draft.open("wb") as file:
+            file.write(json.dumps(fields).encode() + b"\n")
+            state.backlog.write(file)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -46,13 +45,15 @@ def save(state: State, path: Path) -> None:
 
 def load(path: Path) -> State:
     try:
-        fields = json.loads(path.read_bytes())
-        fields["position"]["landmark"] = bytes.fromhex(fields["position"]["landmark"])
-        fields["position"] = Position(**fields["position"])
-        fields["series"] = {name: Series(**series) for name, series in fields["series"].items()}
-        fields["backlog"] = Backlog(fields["backlog"])
-        return State(**fields)
+        with path.open("rb") as file:
+            fields = json.loads(file.readline())
+            fields["position"]["landmark"] = bytes.fromhex(fields["position"]["landmark"])
+            fields["position"] = Position(**fields["position"])
+            fields["series"] = {name: Series(**series) for name, series in fields["series"].items()}
+            state = State(**fields)
+            state.backlog.read(file)
+            return state
     except FileNotFoundError:
         return State()
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+    except (OSError, EOFError, ValueError, KeyError, TypeError, AttributeError):
         return State(problems=[f"{path} was damaged, so the counts begin again with what is left of the log"])

@@ -43,6 +43,10 @@ class Tail:
         self._advance(line)
         return line
 
+    def skip_to_last(self, size: int) -> None:
+        if self._file is not None and (offset := os.fstat(self._file).st_size - size) > self.position.offset:
+            self._move(offset, in_long_line=True)
+
     def free_what_was_read(self) -> None:
         """Give the blocks behind us back to the volume. The file keeps its size, so its writer notices nothing."""
         end = (self.position.offset - _LANDMARK_BYTES) // _FREED_AT_ONCE * _FREED_AT_ONCE
@@ -96,9 +100,13 @@ class Tail:
 
     def _start_over(self) -> bytes:
         line = self.take_unfinished()
-        self.position.offset, self.position.landmark, self.position.in_long_line = 0, b"", False
+        self._move(0, in_long_line=False)
         self._freed = 0
         return line
+
+    def _move(self, offset: int, *, in_long_line: bool) -> None:
+        self.position.offset, self.position.in_long_line = offset, in_long_line
+        self.position.landmark = self.unfinished = b""
 
     def _advance(self, data: bytes) -> None:
         self.position.offset += len(data)

@@ -4,6 +4,8 @@ import posixpath
 
 import orjson
 
+from webhook.collector import DIRECTORY as DIRECTORY
+from webhook.collector import TRAINER_PREFIX
 from webhook.errors import Denial
 from webhook.kube import Json, defaults, keys, mounts
 from webhook.kube.command import literal
@@ -12,7 +14,6 @@ from webhook.mutations import env, guests
 from webhook.mutations.notes import Notes, changed, warning
 from webhook.trial import Settings, Trial
 
-DIRECTORY = "/var/log/trialhook"
 LOG = f"{DIRECTORY}/output.log"
 # Not where the trainer has them, which could hide the collector's own files.
 _SOURCE_DIRECTORY = "/var/lib/trialhook/source"
@@ -20,6 +21,10 @@ _SOURCE_DIRECTORY = "/var/lib/trialhook/source"
 _LIMITS = {"cpu": "500m", "memory": "64Mi"}
 _REQUESTS = {"cpu": "10m", "memory": "32Mi"}
 _MLFLOW_VARIABLES = {"mlflow.uri": "TRIALHOOK_MLFLOW_URI", "mlflow.experiment": "TRIALHOOK_MLFLOW_EXPERIMENT"}
+
+# The kubelet shares this many bytes of termination messages evenly among a pod's containers, and cuts what is over.
+_MESSAGE_BYTES_PER_POD = 12 * 1024
+_LATER_CONTAINERS = 2  # room for what a service mesh adds after us
 
 
 def mutate(workload: Workload, trial: Trial) -> Notes:
@@ -31,37 +36,23 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
         raise Denial(
             "malformed", f"{workload.path}spec.containers: the name {keys.COLLECTOR_CONTAINER} is ours; rename it"
         )
-    if (
-        workload.is_pod
-        and not workload.is_long_running
-        and spec.get("restartPolicy", "Always") == defaults.RESTART_POLICY
-    ):
+    restarts_always = spec.get("restartPolicy", defaults.RESTART_POLICY) == defaults.RESTART_POLICY
+    if restarts_always and workload.is_pod and not workload.is_long_running:
         yield warning(
             "spec.restartPolicy: with Always the trainer runs again and again, and its result is never final; set Never"
         )
 
     meeting = _mount(spec, primary, DIRECTORY, "trialhook-metrics")
-    metrics_file, source_mount = None, None
-    if file := settings.get("path"):
-        directory, name = posixpath.split(file.value)
-        source_mount, inner = mounts.holding(primary, directory) or (
-            _mount(spec, primary, directory, "trialhook-source"),
-            ".",
-        )
-        metrics_file = posixpath.normpath(f"{_SOURCE_DIRECTORY}/{inner}/{name}")
     if meeting.get("readOnly"):
         raise Denial(
             "malformed",
             f"{path}.volumeMounts: {DIRECTORY} is read-only, and metrics pass through it; remove that mount",
         )
+    source_mount, metrics_file = _source(spec, primary, settings["path"].value) if "path" in settings else (None, None)
     yield changed("where the trainer and the collector meet", source)
 
+    collector = named(spec.get("initContainers"), keys.COLLECTOR_CONTAINER) or _add_collector(spec, primary, trial)
     args = _arguments(trial.metrics.value, metrics_file, settings)
-    collector = named(spec.get("initContainers"), keys.COLLECTOR_CONTAINER)
-    if collector is None:
-        collector = guests.own_container(keys.COLLECTOR_CONTAINER, trial.own_image, spec, primary, _LIMITS, _REQUESTS)
-        collector |= {"restartPolicy": "Always", "command": ["trialhook", "collect"], "env": env.identity(trial)}
-        spec.setdefault("initContainers", []).append(collector)
     if collector.get("args") != args:  # new, or a copy that asks for something else
         collector |= {"args": args, "image": trial.own_image}
     if not mounts.at(collector, DIRECTORY):
@@ -71,6 +62,23 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
     if "mlflow.uri" in settings and not named(collector.get("env"), _MLFLOW_VARIABLES["mlflow.uri"]):
         _connect_mlflow(collector, primary, settings)
     yield changed("reads the metrics, and ends after the trainer", source)
+
+
+def _add_collector(spec: Json, primary: Json, trial: Trial) -> Json:
+    """As the last sidecar, which the kubelet ends first: a mesh's proxy is then still there to carry its last words."""
+    collector = guests.own_container(keys.COLLECTOR_CONTAINER, trial.own_image, spec, primary, _LIMITS, _REQUESTS)
+    spec.setdefault("initContainers", []).append(collector)
+    containers = len(spec["containers"]) + len(spec["initContainers"]) + (trial.shell.value == "injected")
+    share = {"name": "TRIALHOOK_RESULT_BYTES", "value": str(_MESSAGE_BYTES_PER_POD // (containers + _LATER_CONTAINERS))}
+    collector |= {"restartPolicy": "Always", "command": ["trialhook", "collect"], "env": [*env.identity(trial), share]}
+    return collector
+
+
+def _source(spec: Json, primary: Json, file: str) -> tuple[Json, str]:
+    """The trainer's mount that holds the metrics file, and the file's path in the collector."""
+    directory, name = posixpath.split(file)
+    mount, inner = mounts.holding(primary, directory) or (_mount(spec, primary, directory, "trialhook-source"), ".")
+    return mount, posixpath.normpath(f"{_SOURCE_DIRECTORY}/{inner}/{name}")
 
 
 def _mount(spec: Json, primary: Json, directory: str, volume: str) -> Json:
@@ -97,8 +105,9 @@ def _connect_mlflow(collector: Json, primary: Json, settings: Settings) -> None:
     """The collector logs in as the trainer would."""
     entries = [entry for entry in primary.get("env", ()) if entry["name"].startswith("MLFLOW_")]
     mounts.lend_env(primary, collector, {entry["name"] for entry in entries})
-    if "envFrom" in primary:
-        collector["envFrom"] = list(primary["envFrom"])
+    for entry in primary.get("envFrom", ()):
+        prefixed = entry | {"prefix": TRAINER_PREFIX + entry.get("prefix", "")}
+        collector.setdefault("envFrom", []).append(prefixed)
     collector["env"] += (
         {"name": name, "value": settings[key].value} for key, name in _MLFLOW_VARIABLES.items() if key in settings
     )

@@ -3,6 +3,7 @@
 import itertools
 import re
 import shlex
+import string
 from collections.abc import Sequence
 
 from webhook.kube import Json
@@ -45,14 +46,15 @@ def _words(container: Json) -> list[str]:
     for word in command[wrapper_length(command) :] + container.get("args", []):
         expanded = _REFERENCE.sub(lambda match: "$" if match[1] is None else env.get(match[1], match[0]), word)
         if words and _SCRIPT_FOLLOWS.fullmatch(words[-1]) and " " in expanded:
-            words[-1:] = _split(expanded)
+            words[-1:] = _split(expanded, env)
         else:
             words.append(expanded)
     return words
 
 
-def _split(script: str) -> list[str]:
+def _split(script: str, env: dict[str, str]) -> list[str]:
     try:
-        return shlex.split(script.replace("\\\n", ""))
+        words = shlex.split(script.replace("\\\n", ""))
     except ValueError:  # not a shell's script after all
         return script.split()
+    return [string.Template(word).safe_substitute(env) for word in words]

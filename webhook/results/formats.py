@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 
 from webhook.collector.result import VERSION, spelled
+from webhook.errors import printable
 from webhook.kube import Json
 from webhook.results.report import Metric
 from webhook.results.rows import Row, metric_names
@@ -38,7 +39,9 @@ def table(rows: Sequence[Row], sketched: str | None) -> str:
         columns.append((name, [_figure(each.last) if each else "" for each in found]))
     if sketched:
         columns.append((f"CURVE ({sketched})", [_sparkline(row.report.metrics.get(sketched)) for row in rows]))
-    padded = [_padded([inert(cell, _WIDEST_CELL * 3) or "-" for cell in [title, *cells]]) for title, cells in columns]
+    padded = [
+        _padded([_shortened(cell, _WIDEST_CELL * 3) or "-" for cell in [title, *cells]]) for title, cells in columns
+    ]
     return "".join("   ".join(line).rstrip() + "\n" for line in zip(*padded, strict=True))
 
 
@@ -51,7 +54,7 @@ def notes(rows: Sequence[Row]) -> str:
     lines = (
         f"{names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {note}" for note, names in trials.items()
     )
-    return "".join(inert(line, _LONGEST_NOTE) + "\n" for line in lines)
+    return "".join(_shortened(line, _LONGEST_NOTE) + "\n" for line in lines)
 
 
 def as_json(rows: Sequence[Row], indent: int | None) -> str:
@@ -73,14 +76,13 @@ def as_csv(rows: Sequence[Row]) -> str:
     return text.getvalue()
 
 
-def inert(text: str, longest: float = math.inf) -> str:
-    """With escapes in place of all that could drive a terminal, break a line or reorder it."""
-    shown = "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
-    return shown if len(shown) <= longest else shown[: int(longest) - 1] + "…"
+def _shortened(text: str, longest: int) -> str:
+    shown = printable(text)
+    return shown if len(shown) <= longest else shown[: longest - 1] + "…"
 
 
 def _no_formula(value: object) -> str:
-    text = inert("" if value is None else str(value))
+    text = printable("" if value is None else str(value))
     if _PLAIN_NUMBER.fullmatch(text):
         return text
     # A spreadsheet that splits at semicolons, as many do, sees a new cell after each.
@@ -119,7 +121,7 @@ def _padded(cells: list[str]) -> list[str]:
 
 def _command_line(row: Row) -> str:
     words = (value if name.startswith("#") else f"{name}={value}" for name, value in row.arguments.items())
-    return " ".join(inert(word, _WIDEST_CELL) for word in words)
+    return " ".join(_shortened(word, _WIDEST_CELL) for word in words)
 
 
 def _figure(value: float) -> str:

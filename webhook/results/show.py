@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass
 
 from webhook.cluster.api import ApiError, connect
-from webhook.errors import BadInput
+from webhook.errors import BadInput, printable
 from webhook.kube import names
 from webhook.results import formats, rows
 from webhook.results.fetch import Trials
@@ -34,7 +34,7 @@ async def show(request: Request, kubeconfig: str | None, context: str | None) ->
         known = rows.metric_names(found)
         if request.sort and known and request.sort not in known and not request.watch:
             cause = f"no trial has the metric {request.sort}{names.suggest(request.sort, known)}"
-            raise BadInput(formats.inert(f"--sort: {cause}; they have {', '.join(known)}"))
+            raise BadInput(printable(f"--sort: {cause}; they have {', '.join(known)}"))
         _print(found, request)
         if request.watch:
             await _follow(trials, found, request)
@@ -49,7 +49,7 @@ async def _follow(trials: Trials, shown: list[Row], request: Request) -> None:
         except ApiError as error:
             if 400 <= error.status < 500 and error.status not in (410, 429):
                 raise
-            print(formats.inert(f"warning: {error}; trying again"), file=sys.stderr)
+            print(printable(f"warning: {error}; trying again"), file=sys.stderr)
             continue
         if _redraws(request) or _timeless(found) != _timeless(shown):
             if request.output != "json":

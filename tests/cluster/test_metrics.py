@@ -1,0 +1,164 @@
+import csv
+import io
+import json
+import os
+import signal
+import socket
+import subprocess
+
+import pytest
+import urllib3
+
+from tests.cluster.support import kube, lab, pods
+from tests.cluster.support.trainers import METRICS, ONCE, script
+from tests.support.cli import ROOT, trialhook
+from tests.support.objects import job, manifest, profile
+from tests.support.waiting import until
+
+
+def results(namespace, *flags):
+    shown = trialhook("results", "-n", namespace, *flags)
+    assert shown.returncode == 0, shown.stderr
+    return shown
+
+
+def trials(namespace, *flags):
+    return json.loads(results(namespace, "-o", "json", *flags).stdout)["trials"]
+
+
+def wait_for_profile(workload, namespace, sign):
+    """A new profile reaches each replica's cache a moment after it is stored."""
+    until(lambda: all(sign in json.dumps(kube.create(workload, namespace, dry_run=True)) for _ in range(8)))
+
+
+def test_the_example_sweep_is_ranked_and_its_diverging_run_is_stopped_early(namespace):
+    example = kube.kubectl("kustomize", ROOT / "examples/sweep").stdout.replace("python:3.13-slim", lab.webhook_image())
+    kube.kubectl("apply", "-n", namespace, "-f", "-", stdin=example.partition("\n---\n")[0])
+    member = job(script(), annotations=METRICS, labels={"trialhook.dev/experiment": "sweep"})
+    wait_for_profile(member, namespace, "--stop-when")
+    kube.kubectl("apply", "-n", namespace, "-f", "-", stdin=example)
+    kube.create(job(script(), name="bystander", annotations=METRICS), namespace)
+    jobs = [kube.get(f"/apis/batch/v1/namespaces/{namespace}/jobs/sweep-{letter}") for letter in "abcd"]
+    assert [pods.outcome(each) for each in jobs] == ["Complete"] * 4
+
+    ranked = trials(namespace, "--experiment=sweep", "--sort=accuracy")
+    assert [(trial["name"], trial["state"], trial["arguments"]) for trial in ranked] == [
+        ("sweep-c", "Succeeded", {"--lr": "0.5"}),
+        ("sweep-b", "Succeeded", {"--lr": "0.05"}),
+        ("sweep-a", "Succeeded", {"--lr": "0.005"}),
+        ("sweep-d", "EarlyStopped", {"--lr": "1.5"}),
+    ]
+    assert [trial["metrics"]["loss"]["count"] for trial in ranked[:3]] == [40] * 3
+    assert ranked[3]["metrics"]["loss"]["count"] < 40
+    assert (ranked[3]["stoppedBy"]["name"], ranked[3]["stoppedBy"]["step"]) == ("loss", 3)
+    assert "time to save a checkpoint" in pods.logs(pods.finished(jobs[3]))
+
+    table = results(namespace, "--experiment=sweep")
+    print(table.stdout + table.stderr)  # the manual's table; see it with -s
+    assert [line.split()[0] for line in table.stdout.splitlines()[1:]] == [trial["name"] for trial in ranked]
+
+
+def test_a_running_trial_shows_its_metrics_and_a_restarted_collector_counts_nothing_twice(namespace):
+    trainer = script("echo loss=3; echo loss=2; until [ -e /tmp/go ]; do sleep 0.2; done; echo loss=1")
+    workload = kube.create(job(trainer, annotations=METRICS), namespace)
+    pod = pods.printed(workload, '"last":2', pods.COLLECTOR)
+    [row] = csv.DictReader(io.StringIO(results(namespace, "-o", "csv").stdout))
+    assert (row["state"], row["loss"]) == ("Running", "2.0")
+
+    inside = ["exec", "-n", namespace, pod["metadata"]["name"], "-c"]
+    kube.kubectl(*inside, pods.COLLECTOR, "--", "/bin/busybox", "kill", "1", check=False)  # may die with its target
+    pods.wait(workload, lambda pod: (now := pods.status(pod, pods.COLLECTOR))["restartCount"] and now["started"])
+    kube.kubectl(*inside, "train", "--", "touch", "/tmp/go", check=False)
+    assert pods.result(pods.finished(workload))["metrics"]["loss"]["curve"] == [3, 2, 1]
+
+
+def test_a_trainer_that_ends_before_its_collector_can_hear_sigterm_keeps_its_metrics_and_ends(namespace):
+    workload = job(script("printf loss=0.5"), annotations=METRICS, terminationGracePeriodSeconds=600)
+    workload = kube.create(workload, namespace, dry_run=True)
+    template = workload["spec"]["template"]
+    [collector] = template["spec"]["initContainers"]
+    # A start so slow that SIGTERM comes first. The shell hears it for us, where Python would only have lost it.
+    wait = "trap 'heard=1' TERM; until [ $heard ]; do sleep 0.2; done; exec trialhook collect \"$@\""
+    collector["command"] = ["/bin/busybox", "sh", "-c", wait, "sh"]
+    slow = manifest("v1", "Pod", "slow", {"annotations": METRICS}, spec=template["spec"])
+    pod = pods.finished(kube.create(slow, namespace))
+    assert pod["spec"]["initContainers"][0]["command"] == collector["command"]
+    assert (pod["status"]["phase"], pods.last_values(pod)) == ("Succeeded", {"loss": 0.5})
+
+
+def test_the_result_of_a_crowded_pod_is_not_cut_by_the_kubelet(namespace):
+    names = [f"{index:02}{'n' * 60}" for index in range(32)]
+    trainer = script(f"for name in {' '.join(names)}; do echo $name=0.123456; done")
+    others = [script("true", name=f"other-{index}") for index in range(4)]
+    workload = job(trainer, *others, annotations={"trialhook.dev/metrics": ",".join(names)})
+    result = pods.result(pods.finished(kube.create(workload, namespace)))
+    assert (result["partial"], result["metrics"][names[0]]) == (True, {"last": 0.123456})
+    assert list(trials(namespace)[0]["metrics"]) == names
+
+
+@pytest.fixture
+def mlflow(tmp_path):
+    """The address of a real MLflow server, which `tests/cluster/lab mlflow` installed."""
+    with socket.create_server((lab.NODE_IP, 0)) as free:
+        port = free.getsockname()[1]
+    flags = [f"--host={lab.NODE_IP}", f"--port={port}", "--workers=1", f"--backend-store-uri=sqlite:///{tmp_path}/db"]
+    quiet = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true", "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    log = tmp_path / "mlflow.log"
+    with log.open("w") as output:
+        server = subprocess.Popen(
+            [lab.TOOLS / "mlflow/bin/mlflow", "server", *flags],
+            cwd=tmp_path,
+            env=os.environ | quiet,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    try:
+        until(lambda: "Application startup complete" in log.read_text() or server.poll() is not None, 150)
+        assert server.poll() is None, log.read_text()
+        yield f"http://{lab.NODE_IP}:{port}"
+    finally:
+        if server.poll() is None:
+            os.killpg(server.pid, signal.SIGKILL)  # with its worker
+        server.wait()
+
+
+def ask(mlflow, endpoint, body=None, **query):
+    url = f"{mlflow}/api/2.0/mlflow/{endpoint}"
+    reply = urllib3.request("POST", url, json=body) if body else urllib3.request("GET", url, fields=query)
+    assert reply.status == 200, reply.data
+    return reply.json()
+
+
+@pytest.mark.timeout(300)
+def test_a_retried_trial_is_one_run_in_a_real_mlflow_with_its_whole_series(namespace, mlflow):
+    kube.create(profile(metrics={"mlflow": {"uri": mlflow, "experiment": "lab-${experiment}"}}), namespace)
+    # The trainer's environment would keep our Python from starting, were it handed over as it is.
+    kube.create(manifest("v1", "ConfigMap", "settings", data={"PYTHONHOME": "/nowhere", "PATH": "/bin"}), namespace)
+    attempts = """
+        if [ $FAILURES = 0 ]; then echo loss=9; echo loss=nan; exit 3; fi
+        seq 1200 | sed s/^/loss=/; echo acc@1=0.75
+    """
+    failures = {"fieldRef": {"fieldPath": "metadata.annotations['batch.kubernetes.io/job-index-failure-count']"}}
+    trainer = script(
+        attempts, env=[{"name": "FAILURES", "valueFrom": failures}], envFrom=[{"configMapRef": {"name": "settings"}}]
+    )
+    marks = {"labels": {"trialhook.dev/experiment": "e"}, "annotations": {"trialhook.dev/metrics": "loss,acc@1"}}
+    indexed = {"completionMode": "Indexed", "completions": 1, "backoffLimitPerIndex": 1}
+    wait_for_profile(job(script(), **marks), namespace, mlflow)
+    retried = kube.create(job(trainer, name="retried", job_spec=indexed, **marks), namespace)
+    failed = kube.create(job(script("echo loss=1; exit 3"), name="failed", job_spec=ONCE, **marks), namespace)
+    assert (pods.outcome(retried), pods.outcome(failed)) == ("Complete", "Failed")
+
+    experiment = ask(mlflow, "experiments/get-by-name", experiment_name="lab-e")["experiment"]["experiment_id"]
+    runs = ask(mlflow, "runs/search", {"experiment_ids": [experiment], "order_by": ["attributes.run_name"]})["runs"]
+    ends = [(run["info"]["run_name"], run["info"]["status"]) for run in runs]
+    assert ends == [("failed", "FAILED"), ("retried", "FINISHED")]
+    tags = {tag["key"]: tag["value"] for tag in runs[1]["data"]["tags"]}
+    assert (tags["trialhook.trial"], tags["trialhook.experiment"]) == ("retried", "e")
+    assert tags["trialhook.run_id"] == retried["metadata"]["uid"]
+    history = ask(mlflow, "metrics/get-history", run_id=runs[1]["info"]["run_id"], metric_key="loss", max_results=5000)
+    series = sorted((point["step"], point["value"]) for point in history["metrics"])
+    assert series == list(enumerate([9, "NaN", *range(1, 1201)], 1))
+    assert [each["value"] for each in runs[1]["data"]["metrics"] if each["key"].startswith("acc_1")] == [0.75]
+    assert {trial["name"]: trial["attempts"] for trial in trials(namespace)} == {"retried": 2, "failed": 1}
