@@ -2020,7 +2020,7 @@ spec:
                       maxLength: 1024
                       type: string
                   stopWhen:
-                    description: Stop the trial early once all of these have fired.
+                    description: Stop the trial early as soon as one of these fires.
                     maxItems: 32
                     type: array
                     items:

@@ -46,6 +46,7 @@ class Defaults(NamedTuple):
     metrics: Settings = _NONE
     security: Settings = _NONE
     single: Settings = _NONE  # container, preemption, timeout, resourceEnv, wandb, s3, code
+    outranked: tuple[tuple[str, str, str], ...] = ()  # a profile's field, that profile, and the one that beat it
 
 
 class Account(NamedTuple):

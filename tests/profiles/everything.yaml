@@ -42,7 +42,7 @@ spec:
       - {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: db}}, namespaces: [prod]}
   tolerations: [{key: gpu, operator: Exists}, {key: draining, value: soon, effect: NoExecute, tolerationSeconds: 60}]
   preemption: {mode: constrain, nodeLabels: {spot: "true"}, tolerations: [{key: spot, operator: Exists}]}
-  priorityClass: {default: batch, allowed: [batch, urgent]}
+  priorityClass: {default: profiles-batch, allowed: [profiles-batch, urgent]}
   job: {backoffLimit: 0, ttlSecondsAfterFinished: 3600, restartPolicy: Never}
   timeout: 24h
   volumes:

@@ -49,6 +49,9 @@ async def _mutate(workload: Workload, trial: Trial, request: Request, outcome: O
         outcome.warnings += (warning for image in trial.images.values() for warning in image.warnings)
     for mutate in mutations.ORDER:
         outcome.follow(mutate(workload, trial), workload)
+    if outcome.explanation is not None:
+        for field, source, winner in trial.defaults.outranked:
+            outcome.explanation.append(explain.Entry("left out", [field], f"{winner} takes precedence", source))
 
 
 async def _report(profile: Profile, workload: Workload, actual: Workload, request: Request, outcome: Outcome) -> None:

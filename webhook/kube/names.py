@@ -1,4 +1,4 @@
-"""What Kubernetes accepts as a name, a label key and a label value."""
+"""What Kubernetes accepts as a name, a label key and a label value, and we as a metric's name."""
 
 import hashlib
 import re
@@ -12,11 +12,23 @@ LABEL_KEY = rf"(?:{DNS_NAME}/)?{LABEL_NAME}"
 
 MAX_LABEL = 63
 MAX_NAME = 253
+MAX_METRICS = 32
+MAX_METRIC_NAME = 128
 
+_DNS_NAME = re.compile(DNS_NAME)
 _LABEL_NAME = re.compile(LABEL_NAME)
 _LABEL_KEY = re.compile(LABEL_KEY)
 _UNSAFE = re.compile(r"[^-A-Za-z0-9_.]+")
 _HASH_LENGTH = 10  # 40 bits: a sweep of 10,000 long names has one chance in 20,000 of a clash
+
+
+def is_name(text: str) -> bool:
+    """Whether a Secret, a claim or most any other object may have this name."""
+    return len(text) <= MAX_NAME and _DNS_NAME.fullmatch(text) is not None
+
+
+def is_metric_name(text: str) -> bool:
+    return 0 < len(text) <= MAX_METRIC_NAME and text.isprintable() and set(text).isdisjoint(" ,=")
 
 
 def is_label_value(text: str) -> bool:

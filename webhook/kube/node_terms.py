@@ -15,9 +15,8 @@ def required(spec: Json) -> list[Json]:
 
 
 def require(spec: Json, terms: list[Json]) -> None:
-    spec.setdefault("affinity", {}).setdefault("nodeAffinity", {}).setdefault(_REQUIRED, {})["nodeSelectorTerms"] = (
-        terms
-    )
+    node_affinity = spec.setdefault("affinity", {}).setdefault("nodeAffinity", {})
+    node_affinity.setdefault(_REQUIRED, {})["nodeSelectorTerms"] = terms
 
 
 def is_empty(term: Json) -> bool:
@@ -40,7 +39,7 @@ def permits(term: Json, key: str, value: str) -> bool:
 def forces(term: Json, selector: Mapping[str, str], key: str, value: str) -> bool:
     """Whether the term and the node selector together match only nodes with this label."""
     return selector.get(key) == value or any(
-        (requirement["key"], requirement["operator"], requirement.get("values")) == (key, "In", [value])
+        requirement["key"] == key and requirement["operator"] == "In" and {*requirement.get("values", ())} == {value}
         for requirement in term.get("matchExpressions", ())
     )
 

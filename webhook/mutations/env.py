@@ -3,14 +3,15 @@
 import math
 from collections.abc import Iterator
 
-from webhook.kube import Json, keys
+from webhook.kube import Json, keys, names
 from webhook.kube.command import literal
 from webhook.kube.workloads import Workload
-from webhook.mutations.notes import WRITTEN, Notes, changed, left_out
+from webhook.mutations.notes import WRITTEN, Notes, changed, left_out, left_out_loudly
 from webhook.mutations.resources import amount
-from webhook.trial import BUILT_IN, Setting, Trial
+from webhook.trial import BUILT_IN, Setting, Settings, Trial
 
 _Group = tuple[str, str, list[Json]]  # why, source, entries
+_API_KEY = "WANDB_API_KEY"
 
 
 def mutate(workload: Workload, trial: Trial) -> Notes:
@@ -33,10 +34,22 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
         if len(env) > start:
             yield changed(why, source)
 
+    if (wandb := trial.defaults.single.get("wandb")) and "apiKeySecret" in wandb.value and _API_KEY not in present:
+        why = "with its macros filled in, apiKeySecret.name is no Secret's name"
+        yield from left_out_loudly(f"{path}.env[{_API_KEY}]", why, wandb.source)
+    if trial.defaults.env_from:
+        yield from _add_sources(container, trial.defaults.env_from)
+
+
+def _add_sources(container: Json, wanted: Settings) -> Notes:
+    """Of two sources the later wins, so ours go first."""
+    present = {_source(reference) for reference in container.get("envFrom", ())}
     position = 0
-    for reference, source in trial.defaults.env_from.values():
-        if not any(_same_source(reference, each) for each in container.get("envFrom", ())):
-            container.setdefault("envFrom", []).insert(position, reference)  # of two sources, the later wins
+    for reference, source in wanted.values():
+        if (key := _source(reference)) not in present:
+            present.add(key)
+            container.setdefault("envFrom", []).insert(position, reference)
+            position += 1
             yield changed("a default source of variables", source)
 
 
@@ -45,9 +58,10 @@ def _meaning(entry: Json) -> object:
     return source["fieldRef"].get("fieldPath") if source and "fieldRef" in source else source or entry.get("value", "")
 
 
-def _same_source(ours: Json, theirs: Json) -> bool:
-    return ours.get("prefix", "") == theirs.get("prefix", "") and all(
-        ours.get(kind, {}).get("name") == theirs.get(kind, {}).get("name") for kind in ("secretRef", "configMapRef")
+def _source(reference: Json) -> tuple[str, ...]:
+    referred = (reference.get(kind) for kind in ("secretRef", "configMapRef"))
+    return str(reference.get("prefix", "")), *(
+        str(each.get("name")) if isinstance(each, dict) else "" for each in referred
     )
 
 
@@ -61,7 +75,8 @@ def _groups(workload: Workload, path: str, container: Json, trial: Trial) -> Ite
         yield "tells the trainer who it is", trial.katib.source, [_KATIB_TRIAL_NAME]
     single, explicit = trial.defaults.single, trial.defaults.env
     if (setting := single.get("resourceEnv")) and setting.value:
-        yield "tells the trainer what it has", setting.source, _resources(container, path, workload.spec)
+        entries = [entry for entry in _resources(container, path, workload.spec) if entry["name"] not in explicit]
+        yield "tells the trainer what it has", setting.source, entries
     for name, derive in (("wandb", _wandb), ("s3", _s3)):
         if setting := single.get(name):
             entries = [entry for entry in derive(setting, trial) if entry["name"] not in explicit]
@@ -75,10 +90,10 @@ def _resources(container: Json, path: str, spec: Json) -> list[Json]:
     for resources in (spec.get("resources", {}), container.get("resources", {})):
         amounts |= resources.get("requests", {}) | resources.get("limits", {})
 
-    def total(names: list[str]) -> str:
-        return str(math.ceil(sum(amount(amounts[name], f"{path}.resources: {name}") for name in names)))
+    def total(resources: list[str]) -> str:
+        return str(math.ceil(sum(amount(amounts[name], f"{path}.resources: {name}") for name in resources)))
 
-    gpus = [name for name in amounts if name.endswith("/gpu") or name.startswith("nvidia.com/mig-")]
+    gpus = [name for name in amounts if name.endswith("/gpu") or "/mig-" in name]
     entries = [{"name": "TRIAL_CPUS", "value": total(["cpu"])}] if "cpu" in amounts else []
     entries.append({"name": "TRIAL_GPUS", "value": total(gpus)})
     if "memory" in amounts:
@@ -91,8 +106,8 @@ def _wandb(setting: Setting, trial: Trial) -> Iterator[Json]:
     yield from _values(
         WANDB_ENTITY=wandb.get("entity"), WANDB_PROJECT=wandb.get("project"), WANDB_BASE_URL=wandb.get("baseUrl")
     )
-    if secret := wandb.get("apiKeySecret"):
-        yield _secret("WANDB_API_KEY", secret["name"], secret.get("key", "password"))
+    if (secret := wandb.get("apiKeySecret")) and names.is_name(secret["name"]):
+        yield _secret(_API_KEY, secret["name"], secret.get("key", "password"))
     yield from _values(WANDB_NAME=literal(trial.name), WANDB_RUN_GROUP=literal(trial.experiment))
     if trial.is_primary_pod:
         yield _field("WANDB_RUN_ID", trial.run_id_field)

@@ -3,7 +3,11 @@
 from webhook.kube import Json, node_terms
 from webhook.kube.workloads import Workload, copy
 from webhook.mutations.notes import WRITTEN, Notes, changed, left_out
-from webhook.trial import Settings, Trial
+from webhook.mutations.preemption import contradictions
+from webhook.mutations.tolerations import tolerate
+from webhook.trial import Trial
+
+_AGAINST_THE_MODE = "it contradicts the preemption mode"
 
 
 def mutate(workload: Workload, trial: Trial) -> Notes:
@@ -17,64 +21,44 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
         if written:
             if written != value:
                 yield left_out(field, WRITTEN, source)
-        elif part == "nodeAffinity" and (why := _against_node_affinity(workload.spec, value)):
+        elif part == "nodeAffinity" and (why := _against_node_affinity(workload.spec, value, trial)):
             yield left_out(field, why, source)
-        elif value:
+        else:
             workload.spec.setdefault("affinity", {})[part] = copy(value)
             yield changed("the default affinity", source)
 
 
 def _select_nodes(workload: Workload, trial: Trial) -> Notes:
     spec = workload.spec
-    avoided = trial.defaults.spot_labels if trial.preemption and trial.preemption.value == "prevent" else {}
     for key, (value, source) in trial.defaults.node_selector.items():
-        written, why = spec.get("nodeSelector", {}).get(key), None
-        if written is not None:
-            why = WRITTEN
-        elif spec.get("nodeName"):
-            why = node_terms.PINNED
-        elif not node_terms.may_run_on(node_terms.required(spec), {key: value}):
-            why = "the workload's node affinity rules it out"
-        elif key in avoided and avoided[key].value == value:
-            why = "the preemption mode is prevent"
-        if why is None:
+        if spec.get("nodeSelector", {}).get(key) == value:
+            continue
+        if why := _against_node_label(spec, key, value, trial):
+            yield left_out(f"{workload.path}spec.nodeSelector[{key}]", why, source)
+        else:
             spec.setdefault("nodeSelector", {})[key] = value
             yield changed("the default node selector", source)
-        elif written != value:
-            yield left_out(f"{workload.path}spec.nodeSelector[{key}]", why, source)
 
 
-def _against_node_affinity(spec: Json, affinity: Json) -> str | None:
+def _against_node_label(spec: Json, key: str, value: str, trial: Trial) -> str | None:
+    selector, terms = spec.get("nodeSelector", {}), node_terms.required(spec)
+    if key in selector:
+        return WRITTEN
     if spec.get("nodeName"):
         return node_terms.PINNED
-    terms = node_terms.required({"affinity": {"nodeAffinity": affinity}})
-    return None if node_terms.may_run_on(terms, spec.get("nodeSelector", {})) else "the node selector rules it out"
+    if not node_terms.may_run_on(terms, {key: value}):
+        return "the workload's node affinity rules it out"
+    if key in trial.defaults.spot_labels and all(contradictions(trial, selector | {key: value}, terms)):
+        return None if all(contradictions(trial, selector, terms)) else _AGAINST_THE_MODE
+    return None
 
 
-def tolerate(spec: Json, wanted: Settings, why: str) -> Notes:
-    """Ours go first: Kubernetes lets a Pod's tolerations only grow, and appends its own."""
-    present = {_meaning(toleration) for toleration in spec.get("tolerations", ())}
-    position = 0
-    for toleration, source in wanted.values():
-        if (meaning := _meaning(toleration)) not in present:
-            present.add(meaning)
-            spec.setdefault("tolerations", []).insert(position, toleration)
-            position += 1
-            yield changed(why, source)
-
-
-def _meaning(toleration: Json) -> tuple[object, ...]:
-    """Less `tolerationSeconds`: one that the user wrote for the same taint stands."""
-    get = toleration.get
-    return (
-        get("key") or "",
-        get("operator") or "Equal",
-        get("value") or "",
-        get("effect") or "",
-        _own_seconds(toleration),
-    )
-
-
-def _own_seconds(toleration: Json) -> bool:
-    """False for the two five-minute tolerations that the API server gives every Pod."""
-    return toleration.get("tolerationSeconds") != 300 or not toleration.get("key", "").startswith("node.kubernetes.io/")
+def _against_node_affinity(spec: Json, affinity: Json, trial: Trial) -> str | None:
+    selector, terms = spec.get("nodeSelector", {}), node_terms.required({"affinity": {"nodeAffinity": affinity}})
+    if spec.get("nodeName"):
+        return node_terms.PINNED
+    if not node_terms.may_run_on(terms, selector):
+        return "the node selector rules it out"
+    if any(contradictions(trial, selector, terms)) and not any(contradictions(trial, selector, [])):
+        return _AGAINST_THE_MODE
+    return None

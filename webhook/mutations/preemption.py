@@ -3,7 +3,7 @@
 from webhook.kube import Json, node_terms
 from webhook.kube.workloads import Workload
 from webhook.mutations.notes import Notes, changed, warning
-from webhook.mutations.placement import tolerate
+from webhook.mutations.tolerations import tolerate
 from webhook.trial import Trial
 
 
@@ -11,7 +11,7 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
     if trial.preemption is None or trial.preemption.value == "none":
         return
     spec, (mode, source) = workload.spec, trial.preemption
-    spot = {key: label.value for key, label in trial.defaults.spot_labels.items()}
+    spot = _spot_labels(trial)
     if mode != "prevent":
         yield from tolerate(spec, trial.defaults.spot_tolerations, f"preemption mode {mode}")
     if not spot and (mode != "allow" or not trial.defaults.spot_tolerations):
@@ -22,7 +22,7 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
         yield warning(f"{workload.path}spec.nodeName: preemption mode {mode} ({source}) cannot apply to a placed pod")
         return
 
-    selector, narrow = spec.get("nodeSelector", {}), _onto_spot if mode == "constrain" else _off_spot
+    selector, narrow = spec.get("nodeSelector", {}), _NARROW[mode]
     written = node_terms.required(spec)
     terms: list[Json] = []
     is_contradicted = False
@@ -39,15 +39,29 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
         yield warning(f"{choice} contradicts preemption mode {mode} ({source}), and wins")
 
 
+def contradictions(trial: Trial, selector: Json, terms: list[Json]) -> list[bool]:
+    """For each term, whether it and the selector leave only nodes that the mode forbids."""
+    narrow = trial.preemption and trial.defaults.spot_labels and _NARROW.get(trial.preemption.value)
+    if not narrow:
+        return [False]
+    spot = _spot_labels(trial)
+    return [not narrow(term, selector, spot) for term in terms or [{}]]
+
+
+def _spot_labels(trial: Trial) -> dict[str, str]:
+    return {key: label.value for key, label in trial.defaults.spot_labels.items()}
+
+
 def _onto_spot(term: Json, selector: Json, spot: dict[str, str]) -> list[Json]:
     """Terms are ORed, so "any one of the labels" takes a copy of the term for each."""
-    if any(node_terms.forces(term, selector, key, value) for key, value in spot.items()):
-        return [term]
-    return [
-        node_terms.extended(term, [{"key": key, "operator": "In", "values": [value]}])
+    possible = [
+        (key, value)
         for key, value in spot.items()
         if selector.get(key, value) == value and node_terms.permits(term, key, value)
     ]
+    if any(node_terms.forces(term, selector, key, value) for key, value in possible):
+        return [term]
+    return [node_terms.extended(term, [{"key": key, "operator": "In", "values": [value]}]) for key, value in possible]
 
 
 def _off_spot(term: Json, selector: Json, spot: dict[str, str]) -> list[Json]:
@@ -59,3 +73,6 @@ def _off_spot(term: Json, selector: Json, spot: dict[str, str]) -> list[Json]:
         if node_terms.permits(term, key, value)
     ]
     return [node_terms.extended(term, exclusions) if exclusions else term]
+
+
+_NARROW = {"constrain": _onto_spot, "prevent": _off_spot}

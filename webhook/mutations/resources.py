@@ -1,12 +1,15 @@
 """Default requests and limits for the primary container."""
 
+from collections.abc import Iterator
 from fractions import Fraction
 
 from webhook.errors import Denial
 from webhook.kube import Json, quantities
 from webhook.kube.workloads import Workload
-from webhook.mutations.notes import WRITTEN, Notes, changed, left_out
+from webhook.mutations.notes import WRITTEN, Notes, changed, left_out, left_out_loudly
 from webhook.trial import Setting, Trial
+
+_HUGE_PAGES = "hugepages-"
 
 
 def mutate(workload: Workload, trial: Trial) -> Notes:
@@ -15,36 +18,57 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
         return
     path, container = workload.container(trial.container.value)
     resources, pod_level = container.get("resources", {}), workload.spec.get("resources", {})
-    written_limits = dict(resources.get("limits", {}))
-    for bound, settings in (("limits", wanted.limits), ("requests", wanted.requests)):
-        for name, setting in settings.items():
-            field = f"{path}.resources.{bound}[{name}]"
-            if name in resources.get(bound, ()):
-                if resources[bound][name] != setting.value:
-                    yield left_out(field, WRITTEN, setting.source)
-            elif name in pod_level.get("limits", ()) or name in pod_level.get("requests", ()):
-                yield left_out(field, "the pod sets it as a whole, in spec.resources", setting.source)
-            elif bound == "requests" and name in written_limits:
-                yield left_out(field, "the workload's limit is also its request", setting.source)
-            elif (value := _bounded(bound, name, setting, resources, path)) is None:
-                yield left_out(field, "it does not fit the workload's request", setting.source)
-            else:
-                resources.setdefault(bound, {})[name] = value
-                container["resources"] = resources
-                yield changed(f"a default {bound[:-1]}{'' if value == setting.value else ', capped'}", setting.source)
+    written_limits = set(resources.get("limits", ()))
+    # Huge pages come last, as they are valid only beside cpu or memory.
+    for bound, name, setting in sorted(_defaults(trial), key=lambda default: default[1].startswith(_HUGE_PAGES)):
+        field = f"{path}.resources.{bound}[{name}]"
+        if name in resources.get(bound, ()):
+            if resources[bound][name] != setting.value:
+                yield left_out(field, WRITTEN, setting.source)
+        elif _names_any(pod_level, name):
+            yield left_out(field, "the pod sets it as a whole, in spec.resources", setting.source)
+        elif bound == "requests" and name in written_limits:
+            yield left_out(field, "the workload's limit is also its request", setting.source)
+        elif name.startswith(_HUGE_PAGES) and not _names_any(resources, "cpu", "memory"):
+            yield from left_out_loudly(field, "huge pages need a cpu or memory request beside them", setting.source)
+        elif (value := _bounded(bound, name, setting, resources, path)) is None:
+            yield left_out(field, "it does not fit the workload's request", setting.source)
+        else:
+            resources.setdefault(bound, {})[name] = value
+            container["resources"] = resources
+            yield changed(
+                f"a default {bound[:-1]}{'' if value == setting.value else ', held to the limit'}", setting.source
+            )
+
+
+def _defaults(trial: Trial) -> Iterator[tuple[str, str, Setting]]:
+    """Limits first, since they bound the requests. A request that must equal its limit brings one."""
+    limits, requests = trial.defaults.limits, trial.defaults.requests
+    yield from (("limits", name, setting) for name, setting in limits.items())
+    for name, setting in requests.items():
+        if name not in limits and _must_be_equal(name):
+            yield "limits", name, setting
+        yield "requests", name, setting
+
+
+def _names_any(resources: Json, *names: str) -> bool:
+    return any(name in resources.get(bound, ()) for bound in ("limits", "requests") for name in names)
+
+
+def _must_be_equal(name: str) -> bool:
+    return "/" in name or name.startswith(_HUGE_PAGES)  # Kubernetes overcommits neither
 
 
 def _bounded(bound: str, name: str, setting: Setting, resources: Json, path: str) -> object:
     """The default as it can stand beside the container's other bound, or None."""
     other_bound = "requests" if bound == "limits" else "limits"
     other = resources.get(other_bound, {}).get(name)
-    must_be_equal = "/" in name or name.startswith("hugepages-")  # Kubernetes overcommits neither
     if other is None:
-        return None if must_be_equal and bound == "requests" else setting.value
+        return setting.value
     ours, theirs = quantities.parse(setting.value), amount(other, f"{path}.resources.{other_bound}[{name}]")
-    if bound == "requests":
-        return other if ours > theirs or must_be_equal else setting.value
-    return None if ours < theirs or (must_be_equal and ours != theirs) else setting.value
+    if ours == theirs or (not _must_be_equal(name) and (ours < theirs) == (bound == "requests")):
+        return setting.value
+    return other if bound == "requests" else None
 
 
 def amount(quantity: str | float, field: str) -> Fraction:

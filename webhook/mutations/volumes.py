@@ -1,7 +1,9 @@
 """Default volumes, and the code volume."""
 
-from webhook.kube import Json, mounts, pod_security
-from webhook.kube.workloads import Workload, named
+import posixpath
+
+from webhook.kube import Json, mounts, names, pod_security
+from webhook.kube.workloads import Workload
 from webhook.mutations.notes import WRITTEN, Notes, changed, fill, left_out, left_out_loudly
 from webhook.trial import Setting, Trial
 
@@ -15,24 +17,27 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
     if not (wanted.volumes or wanted.mounts or code):
         return
     level = "restricted" if trial.security_level.value == "restricted" else trial.surroundings.pod_security
+    volumes = {volume["name"]: volume for volume in spec.get("volumes", ())}
     for name, (volume, source) in wanted.volumes.items():
         field = f"{workload.path}spec.volumes[{name}]"
-        if written := named(spec.get("volumes"), name):
-            if written.keys() != volume.keys():
+        if name in volumes:
+            if not _holds(volumes[name], volume):
                 yield left_out(field, WRITTEN, source)
         elif not pod_security.allows_volume(level, volume):
             yield from left_out_loudly(field, f"Pod Security's {level} level forbids its kind of volume", source)
         else:
+            volumes[name] = volume
             spec.setdefault("volumes", []).append(volume)
             yield changed("a default volume", source)
 
     path, container = workload.container(trial.container.value)
-    for mount, source in wanted.mounts.values():
+    mounted = {posixpath.normpath(mount["mountPath"]): mount for mount in container.get("volumeMounts", ())}
+    for place, (mount, source) in wanted.mounts.items():
         field = f"{path}.volumeMounts[{mount['mountPath']}]"
-        if written := mounts.at(container, mount["mountPath"]):
-            if written["name"] != mount["name"]:
+        if written := mounted.get(place):
+            if written["name"] != mount["name"] or written.get("subPath", "") != mount.get("subPath", ""):
                 yield left_out(field, WRITTEN, source)
-        elif not named(spec.get("volumes"), mount["name"]):
+        elif mount["name"] not in volumes:
             yield from left_out_loudly(field, f"the pod has no volume {mount['name']}", source)
         elif _is_device(container, mount):
             yield left_out(field, "the workload has a block device of that name or path", source)
@@ -43,26 +48,33 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
         yield from _mount_code(spec, path, container, code)
 
 
+def _holds(written: object, ours: object) -> bool:
+    """Whether what is there is our own default, with whatever the API server has added to it."""
+    if isinstance(written, dict) and isinstance(ours, dict):
+        return all(_holds(written.get(key), value) for key, value in ours.items())
+    return written == ours
+
+
 def _is_device(container: Json, mount: Json) -> bool:
     devices = container.get("volumeDevices", ())
     return any(each["name"] == mount.get("name") or each["devicePath"] == mount["mountPath"] for each in devices)
 
 
 def _mount_code(spec: Json, path: str, container: Json, code: Setting) -> Notes:
-    mount = {"mountPath": code.value.get("mountPath", _CODE_PATH)}
-    if sub_path := code.value.get("subPath"):
-        mount["subPath"] = sub_path
-    field = f"{path}.volumeMounts[{mount['mountPath']}]"
-    written = mounts.at(container, mount["mountPath"])
-    if (written and not written["name"].startswith(_CODE_VOLUME)) or _is_device(container, mount):
-        yield left_out(field, WRITTEN, code.source)
-        return
-    if not written:
-        if sub_path and (sub_path.startswith("/") or ".." in sub_path.split("/")):
-            yield from left_out_loudly(field, "with its macros filled in, subPath leads out of the volume", code.source)
+    # Known by its volume and not by its path, in which ${user} means the Job controller when the Pod comes.
+    mount = next((each for each in container.get("volumeMounts", ()) if each["name"].startswith(_CODE_VOLUME)), None)
+    if mount is None:
+        claim, sub_path = code.value["claimName"], code.value.get("subPath", "")
+        mount = {"mountPath": code.value.get("mountPath", _CODE_PATH)} | ({"subPath": sub_path} if sub_path else {})
+        field = f"{path}.volumeMounts[{mount['mountPath']}]"
+        if mounts.at(container, mount["mountPath"]) or _is_device(container, mount):
+            yield left_out(field, WRITTEN, code.source)
             return
-        volume = {"name": _CODE_VOLUME, "persistentVolumeClaim": {"claimName": code.value["claimName"]}}
-        mounts.add(spec, container, volume, mount)
+        if not names.is_name(claim) or sub_path.startswith("/") or ".." in sub_path.split("/"):
+            fault = "subPath leads out of the volume" if names.is_name(claim) else "claimName is no claim's name"
+            yield from left_out_loudly(field, f"with its macros filled in, {fault}", code.source)
+            return
+        mounts.add(spec, container, {"name": _CODE_VOLUME, "persistentVolumeClaim": {"claimName": claim}}, mount)
         yield changed("the code volume", code.source)
     directory = Setting(mount["mountPath"], code.source)
     yield from fill(container, "workingDir", directory, f"{path}.workingDir", "starts in the code volume")

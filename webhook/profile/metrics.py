@@ -6,13 +6,14 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, WithJsonSchema, WrapValidator
 
+from webhook.kube.names import MAX_METRIC_NAME, MAX_METRICS, is_metric_name
 from webhook.profile.base import Block, Fault, Rule, Syntax, optional, required
 from webhook.profile.text import Count, MountPath, NonEmpty, Url
 
 _MetricName = Annotated[
     str,
-    Syntax(r"[^\x00-\x20\x7f-\xa0,=]+", "a metric's name, with no comma, '=' or white space", 128),
-    Rule("must have no white space or control character", None, str.isprintable),
+    Syntax(r"[^\x00-\x20\x7f-\xa0,=]+", "a metric's name, with no comma, '=' or white space", MAX_METRIC_NAME),
+    Rule("must have no white space or control character", None, is_metric_name),
 ]
 _Number = Annotated[
     float,
@@ -52,7 +53,7 @@ class Mlflow(Block):
 
 class Metrics(Block):
     names: list[_MetricName] | None = optional(
-        "The metrics to collect. The annotation trialhook.dev/metrics replaces them.", max_length=32
+        "The metrics to collect. The annotation trialhook.dev/metrics replaces them.", max_length=MAX_METRICS
     )
     path: MountPath | None = optional(
         "The file that the trainer writes them to; by default stdout and stderr are read."
@@ -62,7 +63,7 @@ class Metrics(Block):
         "Regular expressions to read text with, in place of name=value. Each has two groups: name and value.",
         max_length=32,
     )
-    stop_when: list[StopRule] | None = optional("Stop the trial early once all of these have fired.", max_length=32)
+    stop_when: list[StopRule] | None = optional("Stop the trial early as soon as one of these fires.", max_length=32)
     mlflow: Mlflow | None = optional("Send the metrics to MLflow as well.")
 
     rules = (

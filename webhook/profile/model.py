@@ -67,6 +67,13 @@ _PodAnnotations = Annotated[
         "an annotation that Kubernetes itself checks, such as AppArmor's or seccomp's, could make a pod invalid; "
         "put it on the workload",
     ),
+    Rule(
+        "must be at most 64 KiB in all, to leave room for the pod's own",
+        None,
+        lambda annotations: (
+            sum(len(f"{key}{value}".encode(errors="replace")) for key, value in annotations.items()) <= 65536
+        ),
+    ),
 ]
 _Timeout = Annotated[
     str,

@@ -40,6 +40,8 @@ def select(
         labels = selection.labels
         if len(labels) == len(ours):
             break
+    if len(applied) > len(usable):  # a label that we add rules one out; a second pass would not see it either
+        selection = _apply(profiles.merge(frozenset(usable)), workload, request, labels, asked)
     if len(in_reach) > len(usable):
         selection.passed_over.extend(sorted(set(in_reach) - applied, key=profiles.precedence))
     return selection

@@ -14,8 +14,6 @@ _CHOICES = {
     keys.PREEMPTION: ("allow", "constrain", "prevent", "none"),
 }
 _KNOWN = {"labels": keys.LABELS, "annotations": (*keys.ANNOTATIONS, keys.ORIGINAL)}
-_MAX_METRICS = 32
-_MAX_METRIC_LENGTH = 128
 
 
 class Requested(NamedTuple):
@@ -72,11 +70,11 @@ def metric_names(annotations: Settings) -> Setting | None:
 @functools.lru_cache(maxsize=64)
 def _split_names(setting: Setting) -> Setting:
     found = tuple(dict.fromkeys(filter(None, map(str.strip, setting.value.split(",")))))
-    if len(found) > _MAX_METRICS:
-        raise _bad(setting, f"{len(found)} metrics are named; name at most {_MAX_METRICS}")
+    if len(found) > names.MAX_METRICS:
+        raise _bad(setting, f"{len(found)} metrics are named; name at most {names.MAX_METRICS}")
     for name in found:
-        if len(name) > _MAX_METRIC_LENGTH or not name.isprintable() or " " in name or "=" in name:
-            rule = f"up to {_MAX_METRIC_LENGTH} characters with no space or '='"
+        if not names.is_metric_name(name):
+            rule = f"up to {names.MAX_METRIC_NAME} characters with no space or '='"
             raise _bad(setting, f"{name[:64]!r} is not a metric's name ({rule}); write them like accuracy,loss")
     return Setting(found, setting.source)
 

@@ -1,19 +1,26 @@
-"""Turns profiles into one set of Defaults, and fills in their macros."""
+"""Merges profiles into one set of Defaults, and fills in their macros."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import orjson
 
-from webhook.kube import Json, durations
+from webhook.sources.flattening import Entries, field_of
 from webhook.trial import Defaults, Setting
-
-# (part of Defaults, key) -> setting. Of two profiles with the same entry, the one that takes precedence is kept.
-Entries: TypeAlias = dict[tuple[str, str], Setting]
 
 _MACRO = re.compile(r"\$\{(trial|experiment|namespace|image|user)\}")
 _LEVELS = ("none", "hardened", "restricted")
+# The variables that a block's fields stand for, which `env` in a profile of lower precedence must not replace.
+_VARIABLES = {
+    ("wandb", "entity"): ("WANDB_ENTITY",),
+    ("wandb", "project"): ("WANDB_PROJECT",),
+    ("wandb", "baseUrl"): ("WANDB_BASE_URL",),
+    ("wandb", "apiKeySecret"): ("WANDB_API_KEY",),
+    ("s3", "secretName"): ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
+    ("s3", "endpoint"): ("AWS_ENDPOINT_URL_S3", "S3_ENDPOINT_URL"),
+    ("s3", "region"): ("AWS_REGION",),
+}
 
 
 class Merged(NamedTuple):
@@ -21,71 +28,37 @@ class Merged(NamedTuple):
     with_macros: Mapping[str, tuple[str, ...]]  # the keys in each part that `fill` has work on
 
 
-def flatten(spec: Json, source: str) -> Entries:
-    entries: Entries = {}
-    for part, key, value in _entries(spec):
-        if value is not None:
-            entries.setdefault((part, key), Setting(value, source))
-    return entries
-
-
-def _entries(spec: Json) -> Iterator[tuple[str, str, Any]]:
-    primary, preemption, resources = (spec.get(key, {}) for key in ("primary", "preemption", "resources"))
-    image, metrics = dict(spec.get("image", {})), dict(spec.get("metrics", {}))
-    pull_secrets = image.pop("pullSecrets", ())
-    metrics |= {f"mlflow.{key}": value for key, value in metrics.pop("mlflow", {}).items()}
-    parts = {
-        "labels": spec.get("labels"),
-        "annotations": spec.get("annotations"),
-        "primary_labels": primary.get("podLabels"),
-        "job": spec.get("job"),
-        "service_account": spec.get("serviceAccount"),
-        "image": image,
-        "pull_secrets": {name: name for name in pull_secrets},
-        "priority_class": spec.get("priorityClass"),
-        "node_selector": spec.get("nodeSelector"),
-        "affinity": spec.get("affinity"),
-        "tolerations": _by_content(spec.get("tolerations", ())),
-        "spot_labels": preemption.get("nodeLabels"),
-        "spot_tolerations": _by_content(preemption.get("tolerations", ())),
-        "requests": resources.get("requests"),
-        "limits": resources.get("limits"),
-        "env": {entry["name"]: entry for entry in spec.get("env", ())},
-        "env_from": _by_content(spec.get("envFrom", ())),
-        "volumes": {volume["name"]: volume for volume in spec.get("volumes", ())},
-        "mounts": {mount["mountPath"].rstrip("/"): mount for mount in spec.get("volumeMounts", ())},
-        "command": spec.get("command"),
-        "metrics": metrics,
-        "security": spec.get("security"),
-        "single": {
-            "container": primary.get("container"),
-            "preemption": preemption.get("mode"),
-            "timeout": -int(-durations.seconds(spec["timeout"]) // 1) if "timeout" in spec else None,
-            **{key: spec.get(key) for key in ("resourceEnv", "wandb", "s3", "code")},
-        },
-    }
-    for part, values in parts.items():
-        for key, value in (values or {}).items():
-            yield part, key, value
-
-
-def _by_content(items: Iterable[Json]) -> dict[str, Json]:
-    return {orjson.dumps(item, option=orjson.OPT_SORT_KEYS).decode(): item for item in items}
-
-
 def merge(profiles: Iterable[Entries]) -> Merged:
     """`profiles` come in order of precedence."""
-    parts: dict[str, dict[str, Setting]] = {}
+    parts: dict[str, Any] = {}
+    outranked: list[tuple[str, str, str]] = []
     for entries in profiles:
+        taken = dict(_variables(parts.get("single", {})))
+        earlier_sources = parts.pop("env_from", {})
         for (part, key), setting in entries.items():
             settings = parts.setdefault(part, {})
-            settings[key] = _combine(part, key, settings[key], setting) if key in settings else setting
+            if part == "env" and key in taken:
+                outranked.append((field_of(part, key), setting.source, taken[key]))
+            elif (first := settings.setdefault(key, setting)) is not setting:
+                kept = settings[key] = _combine(part, key, first, setting)
+                if first.value != setting.value and kept in (first, setting):
+                    outranked.append((field_of(part, key), (setting if kept is first else first).source, kept.source))
+        # Of two sources of variables the later wins, so these go in front.
+        sources = {key: each for key, each in parts.get("env_from", {}).items() if key not in earlier_sources}
+        parts["env_from"] = sources | earlier_sources
     with_macros = {
         part: keys
         for part, settings in parts.items()
         if (keys := tuple(key for key, setting in settings.items() if _has_macros(part, key, setting.value)))
     }
-    return Merged(Defaults(**parts), with_macros)
+    return Merged(Defaults(**parts, outranked=tuple(outranked)), with_macros)
+
+
+def _variables(blocks: Mapping[str, Setting]) -> Iterator[tuple[str, str]]:
+    """Each variable that these blocks set, and its source."""
+    for (block, field), variables in _VARIABLES.items():
+        if block in blocks and field in blocks[block].value:
+            yield from ((name, blocks[block].source) for name in variables)
 
 
 def _combine(part: str, key: str, first: Setting, second: Setting) -> Setting:
@@ -112,7 +85,7 @@ def fill(merged: Merged, macros: Mapping[str, str]) -> Defaults:
         return merged.defaults
     # The kubelet expands $(VAR) in env values and commands, and a user's name must not pass for such a reference.
     escaped = {name: value.replace("$", "$$") for name, value in macros.items()}
-    filled = {}
+    filled: dict[str, Any] = {}
     for part, keys in merged.with_macros.items():
         settings = filled[part] = dict(getattr(merged.defaults, part))
         for key in keys:

@@ -11,9 +11,10 @@ from webhook.errors import BadInput
 from webhook.kube import Json, selectors
 from webhook.kube.documents import Document
 from webhook.log import log
+from webhook.profile import GROUP, VERSION, validate
+from webhook.profile import KIND as KIND
 from webhook.sources import merging
-
-KIND = "TrialProfile"
+from webhook.sources.flattening import Entries, flatten
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -24,7 +25,7 @@ class Profile:
     selector: Json
     priority: int = 0
     only_reports: bool = False
-    entries: merging.Entries = field(default_factory=dict)
+    entries: Entries = field(default_factory=dict)
     problem: str | None = None  # why it is skipped
 
 
@@ -65,18 +66,18 @@ class Profiles:
 
     def _from_file(self, document: Document) -> Profile:
         try:
-            return self._load(document.body, _validate(document.body))
+            return self._load(document.body, validate(document.body))
         except BadInput as error:
             raise BadInput(f"{document.origin}: {error}") from None
 
     def _from_object(self, text: bytes) -> Profile:
-        obj = {"apiVersion": "trialhook.dev/v1alpha1", "kind": KIND} | orjson.loads(text)
+        obj = {"apiVersion": f"{GROUP}/{VERSION}", "kind": KIND} | orjson.loads(text)
         try:
-            return self._load(obj, _validate(obj))
+            return self._load(obj, validate(obj))
         except BadInput as error:
             reach: Json = {}
             with contextlib.suppress(BadInput, KeyError, TypeError):  # with no usable selector it reaches everything
-                reach = _validate(obj | {"spec": {"selector": obj["spec"]["selector"]}})
+                reach = validate(obj | {"spec": {"selector": obj["spec"]["selector"]}})
             profile = self._load(obj, reach, str(error))
             log("warning", "profile skipped", profile=profile.source, cause=profile.problem)
             return profile
@@ -91,15 +92,9 @@ class Profiles:
             selector=spec.get("selector", {}),
             priority=spec.get("priority", 0),
             only_reports=spec.get("mode") == "report",
-            entries=merging.flatten(spec, source),
+            entries=flatten(spec, source),
             problem=problem,
         )
-
-
-def _validate(obj: Json) -> Json:
-    from webhook.profile import validate  # pydantic takes longer to load than a preview takes to run
-
-    return validate(obj)
 
 
 @functools.lru_cache(maxsize=512)

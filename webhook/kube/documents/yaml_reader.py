@@ -145,6 +145,8 @@ def _syntax_error(text: str, error: yaml.MarkedYAMLError) -> Unreadable:
     lines = text.split("\n")
     last = min(error.problem_mark.line + 1 if error.problem_mark else 1, len(lines) - 1)
     first = min(error.context_mark.line + 1 if error.context_mark else last, last)
+    if "nesting depth" in str(error.problem):  # libyaml reads ahead, and may meet its own limit before we meet ours
+        return Unreadable(TOO_DEEP, last)
     if "\t" in lines[last - 1].removesuffix(lines[last - 1].lstrip(" \t-")):
         return Unreadable("a tab is used for indentation, which YAML forbids; indent with spaces", last)
     begun = f" {error.context} from line {first}" if first < last else ""

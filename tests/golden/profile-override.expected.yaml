@@ -1,0 +1,113 @@
+# warning: spec.volumes[cache]: the default from TrialProfile profile-override/locked was left out: Pod Security's restricted level forbids its kind of volume
+# warning: spec.containers[0].securityContext.runAsUser: overridden by TrialProfile profile-override/locked
+# warning: spec.containers[0].securityContext.privileged: overridden by TrialProfile profile-override/locked
+# warning: spec.hostIPC: stays as written, and falls short of level restricted (TrialProfile profile-override/locked)
+# warning: TrialProfile profile-override/next (mode: report) would change spec.activeDeadlineSeconds
+apiVersion: v1
+kind: Pod
+metadata:
+  annotations:
+    trialhook.dev/metrics: loss
+    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":"-"},"spec":{"containers":{"train":{"command":"5b9bff56dde7","securityContext":{"runAsUser":"5feceb66ffc8","allowPrivilegeEscalation":"-","capabilities":"-","seccompProfile":"-","runAsNonRoot":"-","privileged":"b5bea41b6c62"},"env":"-","volumeMounts":"-"}},"volumes":"-","initContainers":"-","securityContext":"-"}}}'
+  labels:
+    trialhook.dev/trial: fit
+  name: fit
+spec:
+  containers:
+  - command:
+    - /bin/sh
+    - -c
+    - <wrapper.sh>
+    - trialhook
+    - dir=/var/log/trialhook
+    - grace=30
+    - log=/var/log/trialhook/output.log
+    - --
+    - python
+    - fit.py
+    env:
+    - name: TRIAL_NAME
+      valueFrom:
+        fieldRef:
+          fieldPath: metadata.labels['trialhook.dev/trial']
+    - name: TRIAL_EXPERIMENT
+      valueFrom:
+        fieldRef:
+          fieldPath: metadata.labels['trialhook.dev/experiment']
+    - name: TRIAL_NAMESPACE
+      valueFrom:
+        fieldRef:
+          fieldPath: metadata.namespace
+    - name: TRIAL_RUN_ID
+      valueFrom:
+        fieldRef:
+          fieldPath: metadata.uid
+    image: registry.invalid/fit:3
+    name: train
+    securityContext:
+      allowPrivilegeEscalation: false
+      capabilities:
+        drop:
+        - ALL
+      runAsNonRoot: true
+      runAsUser: 1000
+      seccompProfile:
+        type: RuntimeDefault
+    volumeMounts:
+    - mountPath: /var/log/trialhook
+      name: trialhook-metrics
+  hostIPC: true
+  initContainers:
+  - args:
+    - --metrics=loss
+    command:
+    - trialhook
+    - collect
+    env:
+    - name: TRIAL_NAME
+      valueFrom:
+        fieldRef:
+          fieldPath: metadata.labels['trialhook.dev/trial']
+    - name: TRIAL_EXPERIMENT
+      valueFrom:
+        fieldRef:
+          fieldPath: metadata.labels['trialhook.dev/experiment']
+    - name: TRIAL_NAMESPACE
+      valueFrom:
+        fieldRef:
+          fieldPath: metadata.namespace
+    - name: TRIAL_RUN_ID
+      valueFrom:
+        fieldRef:
+          fieldPath: metadata.uid
+    - name: TRIALHOOK_RESULT_BYTES
+      value: '3072'
+    image: registry.invalid/trialhook:1
+    name: trialhook-collector
+    resources:
+      limits:
+        cpu: 500m
+        memory: 64Mi
+      requests:
+        cpu: 10m
+        memory: 32Mi
+    restartPolicy: Always
+    securityContext:
+      allowPrivilegeEscalation: false
+      capabilities:
+        drop:
+        - ALL
+      readOnlyRootFilesystem: true
+      runAsNonRoot: true
+      runAsUser: 1000
+      seccompProfile:
+        type: RuntimeDefault
+    volumeMounts:
+    - mountPath: /var/log/trialhook
+      name: trialhook-metrics
+  restartPolicy: Never
+  securityContext:
+    runAsUser: 1000
+  volumes:
+  - emptyDir: {}
+    name: trialhook-metrics

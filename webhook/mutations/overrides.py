@@ -1,0 +1,58 @@
+"""`security.override`: what is weaker than the level is taken out, so that the defaults then fill the gap."""
+
+from collections.abc import Iterator
+
+from webhook.kube import Json, pod_security
+from webhook.kube.workloads import PROXIES, Workload
+from webhook.mutations.notes import Note, Notes, changed, warning
+from webhook.trial import Trial
+
+# A mesh tells its proxy's traffic by its user, and sets up the redirection as root.
+_MESH = PROXIES | {"istio-init", "istio-validation", "linkerd-init", "kuma-init", "consul-connect-inject-init"}
+_HARDENED = ("allowPrivilegeEscalation", "seccompProfile")
+
+
+def are_on(trial: Trial) -> bool:
+    setting = trial.defaults.security.get("override")
+    return bool(setting and setting.value)
+
+
+def apply_to(container: Json, trial: Trial) -> bool:
+    return are_on(trial) and container["name"] not in _MESH
+
+
+def overridden(field: str, source: str) -> Note:
+    return warning(f"{field}: overridden by {source}")
+
+
+def holders(workload: Workload, trial: Trial) -> Iterator[tuple[str, Json]]:
+    """The pod's spec and each container whose security context may be overridden, with the path of that context."""
+    if are_on(trial):
+        for path, holder in ((f"{workload.path}spec", workload.spec), *workload.containers()):
+            if "securityContext" in holder and (holder is workload.spec or apply_to(holder, trial)):
+                yield f"{path}.securityContext", holder
+
+
+def clear_weaker_settings(workload: Workload, trial: Trial) -> Notes:
+    for field, holder in holders(workload, trial):
+        context, source = holder["securityContext"], trial.defaults.security["override"].source
+        for key in _weaker(holder, trial.security_level.value):
+            if key == "capabilities.add":
+                capabilities = context["capabilities"]
+                capabilities["add"] = [name for name in capabilities["add"] if name == pod_security.ALLOWED_CAPABILITY]
+            else:
+                del context[key]
+            yield changed(f"weaker than security level {trial.security_level.value}", source)
+            yield overridden(f"{field}.{key}", source)
+
+
+def _weaker(holder: Json, level: str) -> list[str]:
+    context = holder["securityContext"]
+    if level == "restricted":
+        # Such a mount is valid only in a privileged container.
+        mounts = holder.get("volumeMounts", ()) if "name" in holder else ()
+        stays = any(mount.get("mountPropagation") == "Bidirectional" for mount in mounts)
+        return [] if stays else list(pod_security.loosened(context))
+    if level == "none" or pod_security.is_privileged(context):
+        return []
+    return [key for key in pod_security.loosened(context) if key in _HARDENED]

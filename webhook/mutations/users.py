@@ -1,0 +1,96 @@
+"""Who the containers run as."""
+
+from webhook.errors import Denial
+from webhook.kube import Json, keys, pod_security
+from webhook.kube.workloads import Workload
+from webhook.mutations import overrides
+from webhook.mutations.guests import UNPRIVILEGED_USER
+from webhook.mutations.notes import Notes, changed, fill, left_out, left_out_loudly, warning
+from webhook.trial import BUILT_IN, Trial
+
+_OUR_CONTAINERS = (keys.COLLECTOR_CONTAINER, keys.SHELL_CONTAINER)
+_WHY = "the user and groups that trials run as"
+
+
+def set_defaults(workload: Workload, trial: Trial) -> Notes:
+    for key in ("runAsUser", "runAsGroup", "fsGroup"):
+        if not (setting := trial.defaults.security.get(key)):
+            continue
+        field = f"{workload.path}spec.securityContext.{key}"
+        if key == "runAsUser" and setting.value == 0 and _forbids_root(workload, trial):
+            yield from left_out_loudly(field, "the pod must not run as root", setting.source)
+            continue
+        for path, holder in overrides.holders(workload, trial):
+            if holder["securityContext"].get(key, setting.value) != setting.value:
+                holder["securityContext"][key] = setting.value
+                yield changed(_WHY, setting.source)
+                if holder is workload.spec or not is_guest(holder, trial):  # a guest only copied the trainer's
+                    yield overrides.overridden(f"{path}.{key}", setting.source)
+        yield from fill(workload.spec.setdefault("securityContext", {}), key, setting, field, _WHY)
+
+
+def _forbids_root(workload: Workload, trial: Trial) -> bool:
+    if "restricted" in (trial.surroundings.pod_security, trial.security_level.value):
+        return True
+    return any(_effective(workload.spec, each, "runAsNonRoot") for _, each in workload.containers())
+
+
+def needs_user(spec: Json, container: Json, trial: Trial) -> bool:
+    """Whether we are about to forbid root to a container whose user only its image knows."""
+    default = trial.defaults.security.get("runAsUser")
+    if trial.security_level.value != "restricted" or (default and default.value) or is_guest(container, trial):
+        return False
+    for holder, is_overridden in ((spec, overrides.are_on(trial)), (container, overrides.apply_to(container, trial))):
+        context = holder.get("securityContext", {})
+        decided = [context[key] for key in ("runAsUser", "runAsNonRoot") if key in context]
+        if any(decided) or (not is_overridden and (decided or pod_security.is_privileged(context))):
+            return False
+    return True
+
+
+def forbid_root(spec: Json, path: str, container: Json, trial: Trial) -> Notes:
+    source = trial.security_level.source
+    non_root, user = _effective(spec, container, "runAsNonRoot"), _effective(spec, container, "runAsUser")
+    if user == 0 or non_root is False:
+        yield left_out(f"{path}.securityContext.runAsNonRoot", "the workload asks for root", source)
+    elif not non_root:
+        if user is None and (image := trial.images.get(container["name"])) and not _number(image.user):
+            name = image.user.partition(":")[0]
+            who = "root" if name.strip("0") in ("", "root") else f"{name[:32]!r}, a name that could be root's"
+            raise Denial(
+                "root_user",
+                f"{path}.image: it runs as {who}, so it cannot start under security level restricted ({source});"
+                " set securityContext.runAsUser, or security.runAsUser in the profile",
+            )
+        container.setdefault("securityContext", {})["runAsNonRoot"] = True
+        yield changed("security level restricted", source)
+
+
+def is_guest(container: Json, trial: Trial) -> bool:
+    """Whether we added the container, from an image that the workload's author did not choose."""
+    katib = trial.katib and trial.katib.collector
+    is_katibs = katib and not katib.is_custom and container["name"] == katib.container["name"]
+    return bool(is_katibs) or container["name"] in _OUR_CONTAINERS
+
+
+def name_one(spec: Json, guest: Json, trial: Trial) -> Notes:
+    """Katib's images run as root, which the kubelet refuses under runAsNonRoot."""
+    if _effective(spec, guest, "runAsNonRoot") and _effective(spec, guest, "runAsUser") is None:
+        image = trial.images.get(spec["containers"][trial.container.value]["name"])
+        trainers = _number(image.user) if image else 0
+        guest.setdefault("securityContext", {})["runAsUser"] = trainers or UNPRIVILEGED_USER
+        yield changed("the pod forbids root", BUILT_IN)
+        if not trainers and "-stop-rule" in guest.get("args", ()):
+            yield warning(
+                "Katib's collector can stop a trainer early only as the same user; set securityContext.runAsUser"
+            )
+
+
+def _number(image_user: str) -> int:
+    """The uid in an image's USER; 0 for root, and for a name, which the kubelet must take for root."""
+    user = image_user.partition(":")[0]
+    return int(user) if user.isascii() and user.isdigit() and len(user) <= 10 and int(user) < 2**31 else 0
+
+
+def _effective(spec: Json, container: Json, key: str) -> object:
+    return container.get("securityContext", {}).get(key, spec.get("securityContext", {}).get(key))
