@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint e2e bench fuzz
+.PHONY: demo test lint e2e bench bench-cluster fuzz
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -24,3 +24,15 @@ test: lint
 
 e2e: .venv/installed
 	tests/cluster/run
+
+bench: .venv/installed
+	$(BIN)/python benchmarks/collector.py
+	$(BIN)/python -m benchmarks
+
+bench-cluster: .venv/installed
+	tests/cluster/lab up
+	tests/cluster/lab exec $(BIN)/python -m benchmarks latency; status=$$?; tests/cluster/lab down; exit $$status
+
+fuzz: .venv/installed
+	$(BIN)/pip install --quiet 'atheris>=3'
+	$(BIN)/python -m tests.fuzz

@@ -1,0 +1,36 @@
+"""Whether ten times the input takes about ten times as long. The pipeline is timed alone, with no HTTP to hide it."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import samples
+from benchmarks.harness import report
+from webhook import admission
+from webhook.cluster.files import FileCluster
+from webhook.kube import Json
+from webhook.kube.documents import Document
+from webhook.registry import Registry, Settings
+from webhook.resolve.context import Request, World
+from webhook.sources.profiles import Profiles
+
+
+async def seconds(containers: int = 1, variables: int = 10, profiles: int = 5) -> float:
+    documents = [Document("sample", each) for each in samples.profiles(profiles, profiles)]
+    world = World(FileCluster(), Registry(Settings(), as_user=False), Profiles("trialhook", documents), "trialhook:1")
+    specs: list[Json] = [samples.container(f"c{n}", variables) for n in range(containers)]
+    job = samples.job("fit", *specs, labels={"team": "vision"}, annotations=samples.METRICS)
+    times = []
+    for _ in range(100):
+        start = time.perf_counter()
+        await admission.admit(job, "Job", Request(world, samples.NAMESPACE, "submitter", start + 10))
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def measure(folder: Path) -> Iterator[bool]:
+    for name, few in (("containers", 20), ("variables", 200), ("profiles", 50)):
+        small, large = (asyncio.run(seconds(**{name: count})) for count in (few, few * 10))
+        figure = f"{large / small:.1f} times as long ({small * 1000:.2f} to {large * 1000:.2f} ms)"
+        yield report(f"{few} to {few * 10} {name}", figure, "<= 12", large / small <= 12)

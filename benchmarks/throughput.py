@@ -1,0 +1,62 @@
+"""Admissions a second, in turns with the floor, since a machine's speed drifts; and what they read once warm."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import samples
+from benchmarks.harness import drive, floor, report, resident_mib
+from tests.support import katib
+from tests.support.apiserver import api_server
+from tests.support.objects import manifest
+from tests.support.registry import registry
+from tests.support.server import serve
+
+TURNS, SECONDS = 5, 2
+
+
+def measure(folder: Path) -> Iterator[bool]:
+    with api_server(folder) as api, registry(folder) as images:
+        trials = [samples.katib_trial(f"tune-{n}") for n in range(200)]
+        around = [
+            katib.config(),
+            katib.suggestion(),
+            *samples.profiles(100, 5),
+            manifest("v1", "ServiceAccount", "default"),
+        ]
+        for obj in (
+            *around,
+            manifest("v1", "Namespace", samples.NAMESPACE),
+            *(each for trial in trials for each in trial[:2]),
+        ):
+            api.put(obj)
+        bare = samples.container(image=images.push(), command=None)
+        cases = (
+            ("a Katib Pod", 0.5, [pod for _, _, pod in trials]),
+            (
+                "a Job under 5 of 100 profiles",
+                0.3,
+                [samples.job(f"fit-{n}", labels={"team": "vision"}, annotations=samples.METRICS) for n in range(200)],
+            ),
+            ("a Job whose command is the image's", 0.3, [samples.job("fit", bare, annotations=samples.METRICS)]),
+        )
+        flags = ("--kubeconfig", api.kubeconfig, "--registries", images.settings_file())
+        with serve(folder, *flags) as server, floor(folder) as floor_port:
+            for _, _, workloads in cases:
+                assert server.admit(workloads[0]).patch
+            reads, requests, admissions = api.reads(), len(images.requests), 0
+            for name, target, workloads in cases:
+                turns = [
+                    [drive(port, workloads, folder, SECONDS) for port in (server.port, floor_port)]
+                    for _ in range(TURNS)
+                ]
+                admissions += sum(ours.requests for ours, _ in turns)
+                ours, least = sorted(turns, key=lambda turn: turn[0].per_second / turn[1].per_second)[TURNS // 2]
+                ratio = ours.per_second / least.per_second
+                figure = f"{ratio:.2f} of the floor ({ours.per_second:.0f}/s, p99 {ours.p99_ms:.0f} ms; floor {least.per_second:.0f}/s)"
+                yield report(f"throughput, {name}", figure, f">= {target}", ratio >= target)
+            assert server.metric('trialhook_admissions_total{outcome="mutated",reason="trial"}') >= admissions
+            reads, requests = api.reads() - reads, len(images.requests) - requests
+            figure = f"{reads} and {requests} in {admissions} admissions"
+            yield report("API reads and registry requests, warm", figure, "0", reads + requests == 0)
+            resident = resident_mib(server.process.pid)
+            yield report("memory after that load", f"{resident:.0f} MiB", "<= 130", resident <= 130)
