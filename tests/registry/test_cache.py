@@ -37,16 +37,15 @@ def test_a_digest_stays_cached(client, registry, advance):
 
 
 @pytest.mark.parametrize(
-    ("name", "how", "seconds"),
+    ("how", "seconds"),
     [
-        ("fit:1", {"pull_policy": "Always"}, 5),
-        ("fit:latest", {"pull_policy": ""}, 5),
-        ("fit:1", {"pull_policy": "IfNotPresent", "needs": ["command", "digest"]}, 5),
-        ("fit:1", {"pull_policy": "IfNotPresent"}, 60),
+        ({"pull_policy": "Always"}, 5),
+        ({"pull_policy": "IfNotPresent", "needs": ["command", "digest"]}, 5),
+        ({"pull_policy": "IfNotPresent"}, 60),
     ],
 )
-def test_a_tag_is_revalidated_with_head_and_a_push_is_seen(client, registry, advance, name, how, seconds):
-    image = registry.push(name, ["old"])
+def test_a_tag_is_revalidated_with_head_and_a_push_is_seen(client, registry, advance, how, seconds):
+    image = registry.push(entrypoint=["old"])
     client.inspect(image, **how)
     methods_since(registry)
     advance(seconds - 5)
@@ -55,7 +54,7 @@ def test_a_tag_is_revalidated_with_head_and_a_push_is_seen(client, registry, adv
     advance(5)
     assert client.inspect(image, **how).entrypoint == ("old",)
     assert methods_since(registry) == ["HEAD"]
-    registry.push(name, ["new"])
+    registry.push(entrypoint=["new"])
     advance(seconds)
     assert client.inspect(image, **how).entrypoint == ("new",)
 
@@ -166,6 +165,17 @@ def test_a_look_up_that_outlasts_its_waiter_still_fills_the_cache(client, regist
     assert len(registry.requests) == 2
 
 
+def test_waiters_do_not_pile_up_behind_a_look_up_that_is_overdue(client, registry, advance):
+    stall(registry)
+    first = client.start(registry.push(), seconds=8)
+    client.run_until(lambda: registry.requests)
+    advance(8)
+    client.finish(first)
+    late = client.start(registry.push(), seconds=8)
+    assert late.done()
+    assert late.exception().reason == "registry_timeout"
+
+
 def test_a_name_that_never_resolves_delays_no_other(client, registry, dns):
     for index in range(40):
         dns[f"slow-{index}.test"] = lambda: registry.released.wait() and []
@@ -205,10 +215,19 @@ def test_the_cache_is_bounded_by_the_size_of_its_answers(client, registry):
     assert client.inspector.lookups == {"fetched": 41, "hit": 1}
 
 
+def test_a_pod_cannot_fill_the_cache_with_its_node_selection(client, registry):
+    expression = {"key": "kubernetes.io/arch", "operator": "NotIn", "values": ["x" * 60] * 10_000}
+    required = {"nodeSelectorTerms": [{"matchExpressions": [expression]}]}
+    for _ in range(2):
+        client.inspect(registry.push(), node_affinity={"requiredDuringSchedulingIgnoredDuringExecution": required})
+    assert client.inspector.lookups == {"fetched": 2}
+
+
 def test_what_was_used_longest_ago_is_forgotten_first():
     recent = Recent(max_bytes=3 * 1024)
     for key in "abc":
         recent.put(key, key, 0)
     recent.get("a")
     recent.put("d", "d", 0)
-    assert [recent.get(key) for key in "abcd"] == ["a", None, "c", "d"]
+    recent.put("e", "too large to keep", 2048)
+    assert [recent.get(key) for key in "abcde"] == ["a", None, "c", "d", None]

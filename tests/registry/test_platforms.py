@@ -46,6 +46,7 @@ def test_the_platform_follows_from_the_node_selection(client, registry, selectio
     [
         None,
         affinity([(ARCH, "In", ["arm64"])], [("pool", "In", ["gpu"])]),
+        affinity(*[[(ARCH, "In", ["arm64", f"other{index}"])] for index in range(33)]),
         {"preferredDuringSchedulingIgnoredDuringExecution": [{"preference": {"matchExpressions": [{"key": ARCH}]}}]},
     ],
 )
@@ -140,10 +141,17 @@ def test_what_is_no_image_is_denied(client, registry, manifest, reason):
     assert len(registry.requests) == 1
 
 
-@pytest.mark.parametrize(("width", "depth", "cause"), [(1, 20, "nested too deeply"), (10, 5, "more than 100")])
+@pytest.mark.parametrize(
+    ("width", "depth", "cause"), [(1, 20, "nested too deeply"), (10, 5, "100 manifests"), (501, 1, "500 entries")]
+)
 def test_an_index_cannot_make_endless_work(client, registry, width, depth, cause):
     descriptor = registry.image(["fit"])
     for _ in range(depth):
         descriptor = registry.index(*[descriptor] * width)
     assert cause in str(client.denial(registry.tag("fit:1", descriptor)))
     assert len(registry.requests) <= 101
+
+
+def test_an_image_with_more_platforms_than_exist_is_not_read(client, registry):
+    assert "more than 48 platforms" in str(client.denial(multi(registry, *(f"linux/a{n}" for n in range(49)))))
+    assert len(registry.requests) == 1

@@ -5,7 +5,7 @@ A look-up goes down one path: client (the answer, or the denial) -> cache -> fet
 """
 
 from webhook.registry.client import Registry
-from webhook.registry.lookup import Lookup, Need, PullSecret
+from webhook.registry.lookup import Lookup, PullSecret
 from webhook.registry.settings import Settings, load_settings
 
-__all__ = ["Lookup", "Need", "PullSecret", "Registry", "Settings", "load_settings"]
+__all__ = ["Lookup", "PullSecret", "Registry", "Settings", "load_settings"]

@@ -44,6 +44,7 @@ class _Flight:
     task: asyncio.Task[Outcome | Fault]
     progress: Progress
     started: float
+    due: float  # the deadline of the look-up that started it
 
 
 class Cache:
@@ -88,7 +89,7 @@ class Cache:
     async def _wait(self, question: Question, flight: _Flight, deadline: float) -> None:
         """The flight belongs to no waiter: it goes on when one leaves, and a slow registry still fills the cache."""
         now, progress = time.monotonic(), flight.progress
-        if now > progress.deadline and now - flight.started > (deadline - now) * 0.9:
+        if now > flight.due and now - flight.started > (deadline - now) * 0.9:
             return  # it has already outlasted a waiter as patient as this one, which is a failure to remember too
         progress.deadline = max(progress.deadline, deadline)
         if self._known.get(question):
@@ -105,12 +106,13 @@ class Cache:
         counts[host] += 1
         progress = Progress(host, deadline)
         task = asyncio.create_task(self._fly(question, fetch, progress))
-        flight = self._flights[question] = _Flight(task, progress, time.monotonic())
+        flight = self._flights[question] = _Flight(task, progress, time.monotonic(), deadline)
         return flight
 
     async def _fly(self, question: Question, fetch: Fetcher, progress: Progress) -> Outcome | Fault:
         asked, known = time.monotonic(), self._known.get(question)
         earlier = known.answer if known else None
+        key_bytes = 4 * len(repr(question.nodes))  # the one part whose size the pod decides
         try:
             try:
                 async with asyncio.timeout(_MAX_SECONDS):
@@ -121,11 +123,11 @@ class Cache:
             if progress.tag_moved or fault.reason not in OUTAGES:
                 self._known.discard(question)  # gone, changed or forbidden: no later outage may bring it back
             failed = _Failed(fault.noting(), min(time.monotonic(), progress.deadline) + FAILURE_SECONDS)
-            self._failed.put(question, failed, len(fault.cause))
+            self._failed.put(question, failed, key_bytes + len(fault.cause))
             return failed.fault
         finally:
             self._land(question)
-        self._known.put(question, _Known(answer, asked), sum(map(manifests.size_of, answer.images)))
+        self._known.put(question, _Known(answer, asked), key_bytes + sum(map(manifests.size_of, answer.images)))
         return Outcome("revalidated" if answer is earlier else "fetched", answer)
 
     def _land(self, question: Question) -> None:

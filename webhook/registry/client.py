@@ -8,11 +8,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from webhook.errors import Denial, Overloaded
-from webhook.kube.images import Image
+from webhook.kube.images import Image, Need
 from webhook.registry import keyring, platforms, reference
 from webhook.registry.cache import Cache
 from webhook.registry.faults import Fault, Progress, Reason
-from webhook.registry.lookup import Answer, Lookup, Need, Question
+from webhook.registry.lookup import Answer, Lookup, Question
 from webhook.registry.reference import Reference
 from webhook.registry.settings import Settings
 from webhook.registry.shared import Shared
@@ -86,8 +86,7 @@ class Registry:
 def _max_age(name: Reference, lookup: Lookup) -> float:
     if name.digest:
         return math.inf
-    always = lookup.pull_policy == "Always" if lookup.pull_policy else name.version == "latest"
-    return ALWAYS_SECONDS if always or "digest" in lookup.needs else IF_NOT_PRESENT_SECONDS
+    return ALWAYS_SECONDS if lookup.pull_policy == "Always" or "digest" in lookup.needs else IF_NOT_PRESENT_SECONDS
 
 
 def _agreed(answer: Answer, lookup: Lookup) -> Image:

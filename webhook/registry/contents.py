@@ -15,7 +15,8 @@ from webhook.registry.repository import Repository
 
 T = TypeVar("T")
 
-_MAX_DOCUMENTS = 100  # two a platform; the widest public images have under twenty platforms
+_MAX_PLATFORMS = 48  # the widest public images have under twenty
+_MAX_DOCUMENTS = 100  # a manifest and a config for each, and some indexes
 _MAX_DEPTH = 8
 _AT_ONCE = 4
 
@@ -54,10 +55,12 @@ class _Walk:
             offered.setdefault(leaf.platform, leaf)  # the first match wins
         if not offered:
             raise Fault(Reason.UNSUPPORTED, "it is not a container image, but some other artifact")
+        if len(offered) > _MAX_PLATFORMS:
+            raise Fault(Reason.TOO_LARGE, f"it is too large, with more than {_MAX_PLATFORMS} platforms")
         named = [platform for platform in offered if platform]
         chosen: list[Platform | None] = [*platforms.choose(named, nodes)]
         if not chosen and None not in offered:
-            has, wanted = ", ".join(map(str, named[:20])), platforms.describe(nodes)
+            has, wanted = ", ".join(map(str, named)), platforms.describe(nodes)
             raise Fault(Reason.NO_PLATFORM, f"it has no platform for the pod's nodes ({wanted}), only {has}")
         chosen = chosen or [None]  # an image that names no platform runs on any
         return list(zip(chosen, await _all(self._config_of(offered[each]) for each in chosen), strict=True))

@@ -57,16 +57,17 @@ class Fetch:
 
     async def _from(self, endpoint: Endpoint, *, is_last: bool) -> Answer:
         self.progress.host, self.progress.retrying = endpoint.host, None
+        namespace = self.question.namespace
         faults, tried = [], []
         skipped: list[str] = []
         async with (
             contextlib.aclosing(self._credentials(f"{endpoint.host}/{endpoint.path}", skipped)) as groups,
-            contextlib.aclosing(Transport(endpoint.host, self.shared, self.progress)) as transport,
+            contextlib.aclosing(Transport(endpoint.host, namespace, self.shared, self.progress)) as transport,
         ):
             async for group in groups:
                 for credential in group:
                     transport.patient = is_last and credential is group[-1]
-                    repository = Repository(endpoint, credential, self.question.namespace, transport, self.shared)
+                    repository = Repository(endpoint, credential, namespace, transport, self.shared)
                     try:
                         return await contents.read(repository, self.question, self.earlier, self.progress)
                     except Fault as fault:

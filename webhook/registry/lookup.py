@@ -1,14 +1,12 @@
 """What is asked about an image, and what is found out."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from webhook.kube import Json
-from webhook.kube.images import Image
+from webhook.kube.images import Image, Need
 from webhook.registry.platforms import Nodes
 from webhook.registry.reference import Reference
-
-Need: TypeAlias = Literal["command", "user", "digest"]
 
 
 @dataclass(frozen=True, slots=True)

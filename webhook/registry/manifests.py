@@ -21,6 +21,7 @@ _CONFIG_TYPES = (
 ACCEPT = ", ".join(_INDEX_TYPES + _IMAGE_TYPES)
 
 MAX_COMMAND_BYTES = 256 << 10  # it is cached, and copied into a pod that etcd must hold
+_MAX_ENTRIES = 500  # attestations and signatures included
 
 _UNKNOWN = Platform("unknown", "unknown")  # how BuildKit marks an attestation
 _PLATFORM_WORD = re.compile(r"[a-z0-9_.-]{0,16}")  # denials name platforms, and must carry no other text of a reply
@@ -51,6 +52,8 @@ def parse_manifest(data: bytes) -> Index | Manifest:
         raise Fault(Reason.UNSUPPORTED, "it has a schema 1 manifest, which container runtimes no longer pull")
     entries, config = document.get("manifests"), document.get("config")
     if isinstance(entries, list) and config is None:
+        if len(entries) > _MAX_ENTRIES:
+            raise Fault(Reason.TOO_LARGE, f"its index is too large, with more than {_MAX_ENTRIES} entries")
         return Index([entry for descriptor in entries if (entry := _entry(descriptor))])
     if isinstance(config, dict) and entries is None:
         return Manifest(_digest(config) if config.get("mediaType") in (*_CONFIG_TYPES, None) else None)

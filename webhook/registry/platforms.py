@@ -45,6 +45,7 @@ Nodes: TypeAlias = tuple[Term, ...]  # a node must meet every requirement of any
 
 _LINUX = Requirement("os", True, ("linux",))
 _ANY_LINUX: Nodes = ((_LINUX,),)
+_MAX_TERMS = 32  # different ones; past that, the affinity is not taken to narrow anything
 
 
 def nodes_of(selector: Json, affinity: Json | None) -> Nodes:
@@ -55,7 +56,8 @@ def nodes_of(selector: Json, affinity: Json | None) -> Nodes:
     required = affinity.get("requiredDuringSchedulingIgnoredDuringExecution") if isinstance(affinity, dict) else None
     # An empty term matches no node, so it adds no platform.
     terms = [term for term in _objects(required, "nodeSelectorTerms") if any(term.values())] or [{}]
-    return tuple(dict.fromkeys(_linux_unless_said([*common, *_requirements(term)]) for term in terms))
+    nodes = tuple(dict.fromkeys(_linux_unless_said([*common, *_requirements(term)]) for term in terms))
+    return nodes if len(nodes) <= _MAX_TERMS else (_linux_unless_said(common),)
 
 
 def choose(offered: Collection[Platform], nodes: Nodes) -> list[Platform]:
@@ -75,7 +77,7 @@ def choose(offered: Collection[Platform], nodes: Nodes) -> list[Platform]:
 
 
 def describe(nodes: Nodes) -> str:
-    return "; or ".join(", ".join(map(str, term)) for term in nodes)
+    return "; or ".join(", ".join(map(str, term)) for term in nodes)[:200]
 
 
 def _pulled_by(arch: str, usable: list[Platform]) -> list[Platform]:

@@ -18,7 +18,7 @@ class Provider:
     def __init__(self, settings: ProviderSettings) -> None:
         self.settings = settings
         self.source = f"credential provider {settings.program.name}"
-        self._answers: Recent[str, tuple[Keyring, float]] = Recent(1 << 20)
+        self._answers: Recent[str, tuple[Keyring, float]] = Recent(4 << 20)
         self._running: asyncio.Task[Keyring | ProgramError] | None = None
 
     def covers(self, repository: str) -> bool:

@@ -15,6 +15,7 @@ class Recent(Generic[K, V]):
     def __init__(self, max_bytes: int) -> None:
         self._entries: OrderedDict[K, tuple[V, int]] = OrderedDict()
         self._free = max_bytes
+        self._largest = max_bytes // 16  # so that no one entry pushes out all others
 
     def get(self, key: K) -> V | None:
         entry = self._entries.get(key)
@@ -25,6 +26,8 @@ class Recent(Generic[K, V]):
 
     def put(self, key: K, value: V, text_bytes: int) -> None:
         self.discard(key)
+        if text_bytes > self._largest:
+            return
         self._entries[key] = value, _ENTRY_BYTES + text_bytes
         self._free -= _ENTRY_BYTES + text_bytes
         while self._free < 0:

@@ -3,6 +3,7 @@
 import asyncio
 import ssl
 from collections.abc import Hashable
+from weakref import WeakValueDictionary
 
 from webhook.registry.docker import DockerConfig
 from webhook.registry.providers import Provider
@@ -17,9 +18,13 @@ class Shared:
         self.providers = [Provider(each) for each in settings.providers]
         self.docker = DockerConfig() if as_user else None
         self.logins: Recent[Hashable, tuple[str, str, float]] = Recent(4 << 20)  # origin, header, expiry
-        self.large_replies = asyncio.Semaphore(4)  # being read at once, which bounds their memory
         self.requests = 0
         self._tls: dict[str, ssl.SSLContext] = {}
+        self._large_replies: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+
+    def large_replies(self, namespace: str) -> asyncio.Semaphore:
+        """Turns to read one, which bounds the memory that a namespace's registries can make us hold."""
+        return self._large_replies.setdefault(namespace, asyncio.Semaphore(2))
 
     def tls(self, ca: str) -> ssl.SSLContext:
         """Trusts `ca`, and the system's roots or SSL_CERT_FILE."""

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import random
+import socket
 import ssl
 import time
 from collections.abc import Mapping
@@ -22,6 +23,7 @@ from webhook.registry.shared import Shared
 
 MAX_REPLY_BYTES = 4 << 20  # the most that registries accept for a manifest
 _LARGE_REPLY_BYTES = 128 << 10  # a usual one has a few KiB
+_BUFFER_BYTES = 32 << 10
 _MAX_REDIRECTS = 10
 _REDIRECTS = (301, 302, 303, 307, 308)
 _SILENCE_SECONDS = 10  # after which a new connection is the better bet
@@ -46,16 +48,19 @@ class Reply:
 class Transport:
     """Its connections end with it, so that none opened under one registry's guard can serve another's redirect."""
 
-    def __init__(self, host: str, shared: Shared, progress: Progress) -> None:
+    def __init__(self, host: str, namespace: str, shared: Shared, progress: Progress) -> None:
         self._settings = shared.settings.host(host)
         self._shared = shared
         self._progress = progress
+        self._large_replies = shared.large_replies(namespace)
         self._routes = Routes(self._settings, guarded=not shared.as_user)
+        self._sockets: list[socket.socket] = []
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(resolver=self._routes, use_dns_cache=False),
+            connector=aiohttp.TCPConnector(resolver=self._routes, use_dns_cache=False, socket_factory=self._socket),
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"User-Agent": f"trialhook/{__version__}", "Accept-Encoding": "identity"},
             timeout=aiohttp.ClientTimeout(sock_connect=_SILENCE_SECONDS, sock_read=_SILENCE_SECONDS),
+            read_bufsize=_BUFFER_BYTES,
             max_field_size=32 << 10,  # a signed Location can be long
         )
         self.plain_http = self._settings.plain_http
@@ -63,7 +68,17 @@ class Transport:
         self.patient = True  # false while a mirror's fallback or another credential waits for its turn
 
     async def aclose(self) -> None:
+        for each in self._sockets:  # aiohttp lets go of a broken connection, and TLS would read on for half a minute
+            with contextlib.suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)
         await self._session.close()
+
+    def _socket(self, address: aiohttp.AddrInfoType) -> socket.socket:
+        opened = socket.socket(*address[:3])
+        self._sockets.append(opened)
+        # The event loop reads all that the kernel holds, which may be megabytes, before anyone can object.
+        opened.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _BUFFER_BYTES)
+        return opened
 
     async def send(
         self, method: str, url: URL, login: Login | None, accept: str = "*/*", form: Mapping[str, str] | None = None
@@ -123,7 +138,12 @@ class Transport:
             method, url, headers=headers, data=form, allow_redirects=False, proxy=proxy, ssl=tls
         ) as response:
             self.answered = True
-            body = await self._read(response) if response.status == 200 and method != "HEAD" else b""
+            try:
+                body = await self._read(response) if response.status == 200 and method != "HEAD" else b""
+            finally:
+                # A connection is still held if its reply is unread. Closed politely, TLS would go on reading it.
+                if response.connection and response.connection.transport:
+                    response.connection.transport.abort()
             challenge = ", ".join(response.headers.getall("WWW-Authenticate", ())).encode(errors="replace").decode()
             return Reply(url, response.status, response.headers, challenge, body)
 
@@ -134,7 +154,7 @@ class Transport:
                 start = b""
                 try:
                     start = await response.content.readexactly(_LARGE_REPLY_BYTES)
-                    async with self._shared.large_replies:
+                    async with self._large_replies:
                         await response.content.readexactly(MAX_REPLY_BYTES - _LARGE_REPLY_BYTES + 1)
                 except asyncio.IncompleteReadError as ended:
                     return start + ended.partial

@@ -12,6 +12,8 @@ from webhook.registry import Lookup, PullSecret
 from webhook.resolve.context import Request
 from webhook.resolve.surroundings import account
 
+_AT_ONCE = 8  # so that one pod with many images stays under its namespace's limit
+
 
 async def look_up(workload: Workload, needs: Mapping[str, set[Need]], request: Request) -> dict[str, Image]:
     """`needs` and the result are keyed by container name."""
@@ -24,9 +26,13 @@ async def look_up(workload: Workload, needs: Mapping[str, set[Need]], request: R
     inspect = request.world.registry.inspect
     if len(lookups) == 1:  # the usual case, which is worth no task
         return {name: await inspect(lookup, request.deadline) for name, lookup in lookups.items()}
-    results = await asyncio.gather(
-        *(inspect(each, request.deadline) for each in lookups.values()), return_exceptions=True
-    )
+    turns = asyncio.Semaphore(_AT_ONCE)
+
+    async def in_turn(lookup: Lookup) -> Image:
+        async with turns:
+            return await inspect(lookup, request.deadline)
+
+    results = await asyncio.gather(*map(in_turn, lookups.values()), return_exceptions=True)
     images = {}
     for name, result in zip(lookups, results, strict=True):
         if isinstance(result, BaseException):
