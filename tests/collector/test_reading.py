@@ -50,15 +50,17 @@ def test_a_file_may_appear_late_be_truncated_and_be_replaced(pod):
     file.parent.mkdir()
     file.write_text("loss=1\nloss=2\n")
     pod.counted(2)
-    file.write_text("loss=3\n")
+    file.write_text("loss=3\nsteady\n")  # of the same size
     pod.counted(3)
-    file.write_text("loss=4\nand now it is longer than ever\n")
+    file.write_text("loss=3.5\n")
     pod.counted(4)
+    file.write_text("loss=4\nand now it is longer than ever\n")
+    pod.counted(5)
     with file.open("a") as old:
         old.write("loss=5")
     file.rename(file.with_suffix(".1"))
     file.write_text("loss=6\n")
-    assert pod.finish()["metrics"]["loss"]["curve"] == [1, 2, 3, 4, 5, 6]
+    assert pod.finish()["metrics"]["loss"]["curve"] == [1, 2, 3, 3.5, 4, 5, 6]
 
 
 def test_a_file_written_again_with_its_whole_history_counts_each_line_once(pod):

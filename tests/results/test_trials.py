@@ -45,6 +45,13 @@ def test_the_best_value_ranks_first_and_a_diverged_one_never_does(namespace, met
     assert list(namespace.trials(f"--sort={metric}", *flags)) == [*order.split(), "diverged", "absent"]
 
 
+def test_the_first_metric_that_was_asked_for_ranks_even_if_a_trial_lacks_it(namespace):
+    for name, result in (("a", message(loss=1)), ("b", message(accuracy=0.5, loss=2))):
+        pod = namespace.pod(name, result)
+        pod["spec"]["initContainers"] = [{"name": "trialhook-collector", "args": ["--metrics=accuracy,loss"]}]
+    assert list(namespace.trials()) == ["b", "a"]
+
+
 @pytest.mark.parametrize(
     ("flag", "fault"),
     [

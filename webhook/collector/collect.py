@@ -14,6 +14,8 @@ from webhook.collector.rules import Rule
 from webhook.collector.series import Series
 from webhook.collector.tail import Tail
 
+_SAVE_BYTES = 4 * 1024 * 1024
+_SAVE_SECONDS = 1
 _ENDING_BYTES = 1024 * 1024
 _ENDING_SECONDS = 2
 _SAMPLE_BYTES = 4096
@@ -44,12 +46,17 @@ class Collector:
         self.state = state.load(self._checkpoint)
         self.exit = self._read_exit()
         self._tail = Tail(settings.path or settings.directory / "output.log", self.state.position)
+        self._saved_progress, self._saved_at = 0, 0.0
         self._unreadable = ""
         self._values: Callable[[bytes, Sequence[str]], parse.Values] = parse.read_text
         if settings.format == "json":
             self._values = parse.read_json
         elif settings.patterns:
             self._values = Patterns(settings.patterns, self.state.complain).read
+
+    @property
+    def progress(self) -> int:
+        return self._tail.progress
 
     def read(self, seconds: float) -> bool:
         """Take in what is new, for about `seconds` at most. True if that was all of it."""
@@ -86,7 +93,13 @@ class Collector:
             except OSError as error:
                 self.state.complain(f"cannot stop the trainer through {stop}: {error.strerror}")
 
+    def save_if_due(self) -> None:
+        unsaved = self.progress - self._saved_progress
+        if unsaved > _SAVE_BYTES or (unsaved and time.monotonic() - self._saved_at > _SAVE_SECONDS):
+            self.save()
+
     def save(self) -> None:
+        self._saved_progress, self._saved_at = self.progress, time.monotonic()
         try:
             state.save(self.state, self._checkpoint)
         except OSError as error:

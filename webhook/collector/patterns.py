@@ -8,8 +8,8 @@ from typing import NoReturn
 
 from webhook.collector import parse
 
-# CPU time for one read of at most 64 KiB, which a sound pattern gets through in milliseconds.
-_BUDGET_SECONDS = 0.5
+# CPU time for each pattern on one read of at most 64 KiB, which a sound one gets through in milliseconds.
+_BUDGET_SECONDS = 0.25
 _STRIKES = 3
 
 
@@ -45,7 +45,7 @@ class Patterns:
         """Add to `values` until the lines or the budget run out; then, which pattern was at work."""
         index = None
         try:
-            signal.setitimer(signal.ITIMER_VIRTUAL, _BUDGET_SECONDS)
+            signal.setitimer(signal.ITIMER_VIRTUAL, _BUDGET_SECONDS * len(self._usable))
             for line in lines:
                 found: dict[int, tuple[str, float]] = {}  # by place, so that two patterns count one value once
                 for index in self._usable:

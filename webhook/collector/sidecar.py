@@ -52,13 +52,10 @@ def _follow(collector: Collector, publisher: "_Publisher", signals: list[int]) -
     # the kubelet's only SIGTERM may be gone, and we leave unasked. Just once: if the pod lives on, we are restarted.
     early_exit = None if collector.state.left_unasked else collector.exit
     leave_at = time.monotonic() + _SIGNAL_WAIT_SECONDS
-    saved_offset = collector.state.position.offset
     while not signals:
         caught_up = collector.read(_POLL_SECONDS)
         collector.request_stop()
-        if collector.state.position.offset != saved_offset:
-            saved_offset = collector.state.position.offset
-            collector.save()
+        collector.save_if_due()
         publisher.publish_if_due()
         if not caught_up:
             continue
@@ -81,7 +78,7 @@ class _Publisher:
     def publish_if_due(self) -> None:
         state = self._collector.state
         milestone = (len(state.series), self._collector.exit, state.stopped_by, len(state.problems))
-        version = (milestone, state.position.offset, self._tracker and self._tracker.problem)
+        version = (milestone, self._collector.progress, self._tracker and self._tracker.problem)
         waited = time.monotonic() - self._logged_at
         if version != self._version or waited > _REPEAT_SECONDS:
             self._version = version

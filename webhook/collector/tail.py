@@ -25,6 +25,7 @@ class Tail:
         self.path = path
         self.position = position
         self.unfinished = b""  # what follows the last line end
+        self.progress = 0  # bytes passed; unlike the offset, it changes even if the file starts over
         self._file: int | None = None
         self._freed = 0
 
@@ -109,5 +110,6 @@ class Tail:
         self.position.landmark = self.unfinished = b""
 
     def _advance(self, data: bytes) -> None:
+        self.progress += len(data)
         self.position.offset += len(data)
         self.position.landmark = (self.position.landmark + data[-_LANDMARK_BYTES:])[-_LANDMARK_BYTES:]

@@ -11,6 +11,7 @@ from webhook.kube.command import wrapper_length
 
 Arguments = dict[str, str]  # by option, such as "--lr", or by place among the other words, such as "#2"
 
+_LONGEST_VALUE = 256  # of a variable; many references to a long one would multiply it
 _OPTION = re.compile(r"--?[^\W\d][^\s=]*")
 _ASSIGNMENT = re.compile(r"([-+~]{0,2}[^\W\d][^\s=]*)=(.*)", re.DOTALL)
 _SCRIPT_FOLLOWS = re.compile(r"-[a-z]{0,4}c")
@@ -41,7 +42,7 @@ def differing(trials: Sequence[Arguments]) -> set[str]:
 
 def _words(container: Json) -> list[str]:
     command = container.get("command", [])
-    env = {entry["name"]: entry["value"] for entry in container.get("env", []) if "value" in entry}
+    env = {entry["name"]: entry["value"][:_LONGEST_VALUE] for entry in container.get("env", []) if "value" in entry}
     words: list[str] = []
     for word in command[wrapper_length(command) :] + container.get("args", []):
         expanded = _REFERENCE.sub(lambda match: "$" if match[1] is None else env.get(match[1], match[0]), word)

@@ -8,7 +8,7 @@ from webhook.collector.parse import number
 from webhook.collector.result import VERSION
 from webhook.kube import Json
 
-_LONGEST_CURVE = 64
+MOST_ENTRIES = 64  # of metrics, points and problems; no collector of ours writes more
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +58,7 @@ def _metric(summary: object) -> Metric | None:
     last, lowest, highest = (number(fields.get(key)) for key in ("last", "min", "max"))
     if last is None:
         return None
-    curve = [value for each in _of(list, fields.get("curve"))[:_LONGEST_CURVE] if (value := number(each)) is not None]
+    curve = [value for each in _of(list, fields.get("curve")) if (value := number(each)) is not None]
     return Metric(last, lowest, highest, _of(int, fields.get("count")) or None, curve)
 
 
@@ -83,5 +83,9 @@ def _why_stopped(rule: Json) -> str:
 
 
 def _of(kind: type, value: object) -> Any:
-    """`value` if it is of that kind, else an empty one."""
-    return value if type(value) is kind else kind()
+    """`value`, cut to size, if it is of that kind; else an empty one."""
+    if type(value) is not kind:
+        return kind()
+    if isinstance(value, dict):
+        return dict(list(value.items())[:MOST_ENTRIES])
+    return value[:MOST_ENTRIES] if isinstance(value, list) else value

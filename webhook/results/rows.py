@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from webhook.kube import Json, keys
+from webhook.kube.workloads import named
 from webhook.results import arguments
-from webhook.results.report import Report
+from webhook.results.report import MOST_ENTRIES, Report
 
 # The labels that tell the members of a distributed trial apart. Pods that agree on them are attempts of one member.
 _MEMBER_LABELS = (
@@ -35,6 +36,7 @@ class Row:
     attempts: int
     seconds: int | None
     arguments: arguments.Arguments
+    asked_for: list[str]  # the metrics' names, in the user's order
     report: Report
 
 
@@ -50,8 +52,9 @@ def build(pods: Sequence[Json], jobs: Sequence[Json], reports: Mapping[str, Repo
 
 
 def metric_names(rows: Sequence[Row]) -> list[str]:
-    reported = [name for row in rows for name in row.report.metrics]
-    return list(dict.fromkeys(reported + [name for row in rows for name in row.report.missing]))
+    asked_for = [name for row in rows for name in row.asked_for]
+    reported = [name for row in rows for name in (*row.report.metrics, *row.report.missing)]
+    return list(dict.fromkeys(asked_for + reported))
 
 
 def ranked(rows: Sequence[Row], metric: str, best: str | None) -> list[Row]:
@@ -98,6 +101,7 @@ def _row(
         attempts=max(map(_attempts, members.values()), default=0),
         seconds=_seconds(pods, now if state in ("Running", "Pending", "Retrying") else None),
         arguments=arguments.of(_trainer(speaker)),
+        asked_for=_asked_for(speaker),
         report=report,
     )
 
@@ -106,6 +110,12 @@ def _trainer(pod: Json) -> Json:
     containers: list[Json] = pod["spec"]["containers"]
     primary = (each for each in containers if any(entry["name"] == "TRIAL_RUN_ID" for entry in each.get("env", [])))
     return next(primary, containers[0])
+
+
+def _asked_for(pod: Json) -> list[str]:
+    collector = named(pod["spec"].get("initContainers"), keys.COLLECTOR_CONTAINER) or {}
+    flags = (arg.removeprefix("--metrics=") for arg in collector.get("args", []) if arg.startswith("--metrics="))
+    return [name.replace("$$", "$") for flag in flags for name in flag.split(",")][:MOST_ENTRIES]
 
 
 def _state(latest_pods: list[Json], jobs: list[Json]) -> str:
