@@ -52,7 +52,8 @@ def measure(folder: Path) -> Iterator[bool]:
                 admissions += sum(ours.requests for ours, _ in turns)
                 ours, least = sorted(turns, key=lambda turn: turn[0].per_second / turn[1].per_second)[TURNS // 2]
                 ratio = ours.per_second / least.per_second
-                figure = f"{ratio:.2f} of the floor ({ours.per_second:.0f}/s, p99 {ours.p99_ms:.0f} ms; floor {least.per_second:.0f}/s)"
+                figure = f"{ratio:.2f} of the floor's {least.per_second:.0f}/s"
+                figure += f" ({ours.per_second:.0f}/s, p99 {ours.p99_ms:.0f} ms)"
                 yield report(f"throughput, {name}", figure, f">= {target}", ratio >= target)
             assert server.metric('trialhook_admissions_total{outcome="mutated",reason="trial"}') >= admissions
             reads, requests = api.reads() - reads, len(images.requests) - requests

@@ -16,7 +16,7 @@ if os.environ.get("FUZZ_TARGET"):  # libFuzzer ends its process, so each target 
     atheris.Setup(sys.argv, getattr(targets, os.environ["FUZZ_TARGET"]))
     atheris.Fuzz()
 
-from tests.fuzz import targets
+from tests.fuzz import targets  # noqa: E402
 
 failed = False
 for target, seeds in targets.SEEDS.items():

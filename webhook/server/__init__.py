@@ -66,6 +66,7 @@ async def serve(options: Options, api: Api | None, registry: Registry, profiles:
         config = uvicorn.Config(
             create_app(world, live, certificate, requires_client_certificate=options.client_ca is not None),
             http=connections.Connection,
+            interface="asgi3",
             ws="none",
             lifespan="off",
             ssl_context_factory=lambda *_: certificate.context,

@@ -4,6 +4,7 @@ from fastapi import FastAPI
 from fastapi.responses import PlainTextResponse, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from webhook.cluster.live import LiveCluster
 from webhook.resolve.context import World
@@ -11,10 +12,12 @@ from webhook.server import prometheus
 from webhook.server.endpoint import Endpoint
 from webhook.server.tls import Certificate
 
+_ADMISSION_PATHS = ("/mutate", "/mutate-pod")
+
 
 def create_app(
     world: World, live: LiveCluster | None, certificate: Certificate, *, requires_client_certificate: bool
-) -> FastAPI:
+) -> ASGIApp:
     def not_ready() -> str | None:
         if certificate.expires is None:
             return "the certificate is not loaded yet"
@@ -23,9 +26,7 @@ def create_app(
         return None
 
     endpoint = Endpoint(world, not_ready, requires_client_certificate)
-    app = FastAPI(
-        routes=[Route(path, endpoint, methods=["POST"]) for path in ("/mutate", "/mutate-pod")], openapi_url=None
-    )
+    app = FastAPI(routes=[Route(path, endpoint, methods=["POST"]) for path in _ADMISSION_PATHS], openapi_url=None)
     metrics = prometheus.exposed(world, live.watches if live else (), certificate)
 
     @app.get("/healthz")
@@ -41,4 +42,9 @@ def create_app(
     async def expose() -> Response:
         return Response(generate_latest(metrics), media_type=CONTENT_TYPE_LATEST)
 
-    return app
+    async def route(scope: Scope, receive: Receive, send: Send) -> None:
+        """FastAPI's middleware does nothing for an admission, and would take a tenth of its time."""
+        is_admission = scope["path"] in _ADMISSION_PATHS and scope["method"] == "POST"
+        await (endpoint if is_admission else app)(scope, receive, send)
+
+    return route
