@@ -62,7 +62,7 @@ def advice(verdict: Verdict, namespace: str) -> str:
     if verdict.result == "untouched":
         return "run `trialhook install` again to restore the registration"
     if "x509" in verdict.detail or "PEM" in verdict.detail:
-        return f"the replicas repair the caBundle; if they do not, read `kubectl -n {namespace} logs deploy/trialhook`"
+        return f"the caBundle must hold the certificate's CA; see `kubectl -n {namespace} logs deploy/trialhook`"
     if "no endpoints" in verdict.detail or "not found" in verdict.detail:
         return "run `trialhook install` again to bring the replicas and their Service back"
     return (

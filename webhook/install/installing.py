@@ -12,13 +12,14 @@ from webhook.install.objects import Report
 from webhook.kube import Json
 
 _ADMISSION_SECONDS = 20
+_ROLLBACK_SECONDS = 60
 
 
 async def install(api: Api, options: Options, *, replace_katib: bool, timeout: float, report: Report) -> None:
     await rights.require(api, _needed_rights(manifests.render(options), options.namespace))
     options = await _fitted_to_cluster(api, options, replace_katib)
     *rest, deployment, wanted = manifests.render(options)
-    previous = await api.get(objects.path(deployment))
+    previous, was_registered = await api.get(objects.path(deployment)), await api.get(REGISTRATION)
     if previous:  # somebody may have scaled it up
         deployment["spec"]["replicas"] = max(deployment["spec"]["replicas"], previous["spec"]["replicas"])
     try:
@@ -32,7 +33,9 @@ async def install(api: Api, options: Options, *, replace_katib: bool, timeout: f
     except Failure as failure:
         aftermath = ""
         with contextlib.suppress(ApiError):
-            aftermath = await _make_safe(api, deployment, previous, report)
+            if previous and rollout.available(previous):
+                await _roll_back(api, deployment | {"spec": previous["spec"]}, was_registered, report)
+            aftermath = await _lift_unless_served(api, options.namespace, report)
         raise Failure(f"{failure}. {aftermath}".rstrip()) from None
     await _prune(api, rest, options.namespace, report)
     if verdict.result == "refused":
@@ -106,24 +109,28 @@ async def _check(api: Api, namespace: str) -> dry_run.Verdict:
     return verdict
 
 
-async def _make_safe(api: Api, deployment: Json, previous: Json | None, report: Report) -> str:
-    """After a failure, go back to what served before; if nothing answers, nothing may fail closed."""
-    namespace = deployment["metadata"]["namespace"]
-    if previous and rollout.available(previous):
-        restored = deployment | {"spec": previous["spec"]}
-        if await objects.apply(api, restored) == "changed":
-            report("changed", f"{objects.title(deployment)}: rolled back")
-            with contextlib.suppress(Failure):
-                await rollout.wait(api, restored, 60, report)
+async def _roll_back(api: Api, deployment: Json, was_registered: Json | None, report: Report) -> None:
+    if was_registered and await registration.register(api, was_registered) != "unchanged":
+        report("changed", f"{objects.title(was_registered)}: rolled back")
+    if await objects.apply(api, deployment) == "changed":
+        report("changed", f"{objects.title(deployment)}: rolled back")
+        with contextlib.suppress(Failure):
+            await rollout.wait(api, deployment, _ROLLBACK_SECONDS, report)
+
+
+async def _lift_unless_served(api: Api, namespace: str, report: Report) -> str:
+    """If nothing answers, nothing may fail closed. Returns the state of things, in a sentence."""
     live = await api.get(REGISTRATION)
+    if registration.KATIB_ENTRY not in registration.entries(live):
+        await katib.put_back(api, report)
     if not live:
         return "The webhook is not registered, so nothing is blocked"
-    if not _is_harmless(live) and rollout.available(await api.get(objects.path(deployment))):
+    if not _is_harmless(live) and rollout.available(await api.get(objects.path(rollout.reference(namespace)))):
         verdict = await dry_run.admit_soon(api, dry_run.workload(namespace), _ADMISSION_SECONDS / 2)
         if verdict.result != "unreachable":
             return "The installation that was there keeps serving"
     await removing.unregister(api, report)
-    return "No replica answers, so the registration was removed: nothing is blocked, and nothing is made a trial"
+    return "So the registration was removed: nothing is blocked, and nothing is made a trial"
 
 
 async def _prune(api: Api, rendered: list[Json], namespace: str, report: Report) -> None:

@@ -52,9 +52,14 @@ async def disable(api: Api, name: str, report: Report) -> None:
         report("warning", f"Katib's trials there are still mutated, for its label {keys.KATIB_INJECTION}")
 
 
-async def enabled_by_us(api: Api) -> list[str]:
-    bindings = await objects.listed(api, objects.RBAC, "RoleBinding", query=SELECTOR)
-    return [each["metadata"]["namespace"] for each in bindings if each["metadata"]["name"] == _PULL_SECRETS]
+async def disable_all(api: Api, report: Report) -> None:
+    """Wherever `enable` was run. A label that somebody set by hand is theirs."""
+    for binding in await objects.listed(api, objects.RBAC, "RoleBinding", query=SELECTOR):
+        namespace = await api.get(objects.path(objects.reference("v1", "Namespace", binding["metadata"]["namespace"])))
+        is_ours = binding["metadata"]["name"] == _PULL_SECRETS
+        if is_ours and namespace and "deletionTimestamp" not in namespace["metadata"]:
+            await _label(api, namespace, None, report)
+            await objects.delete(api, binding, report)
 
 
 def was_labelled_by_us(namespace: Json) -> bool:

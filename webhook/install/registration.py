@@ -5,7 +5,7 @@ import base64
 from webhook.certificates.shared import REGISTRATION, bundle_of, pair_in, secret_path
 from webhook.cluster.api import Api
 from webhook.install import objects
-from webhook.install.manifests import NAME
+from webhook.install.manifests import LABELS, NAME
 from webhook.kube import Json, selectors
 
 TRIALS_ENTRY = "trials.trialhook.dev"
@@ -56,7 +56,8 @@ async def register(api: Api, wanted: Json, *, only_if_absent: bool = False) -> o
         trust = {"caBundle": base64.b64encode(bundle).decode()}
         webhooks = [entry | {"clientConfig": entry["clientConfig"] | trust} for entry in wanted["webhooks"]]
         method, target = ("PUT", REGISTRATION) if live else ("POST", objects.path(wanted, collection=True))
-        written = await api.request(method, target, (live or wanted) | {"webhooks": webhooks}, query=objects.MANAGER)
+        body = live or wanted | {"metadata": {"name": NAME, "labels": LABELS}}
+        written = await api.request(method, target, body | {"webhooks": webhooks}, query=objects.MANAGER)
         return objects.outcome(live, written)
 
     return await objects.despite_races(attempt)

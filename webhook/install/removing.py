@@ -8,8 +8,6 @@ from webhook.install.manifests import LABELS, NAME, SELECTOR
 from webhook.install.objects import Report
 from webhook.kube import Json
 
-_DRAIN_SECONDS = 45
-
 # What the server and the kustomize-only components add to our namespace.
 _EXTRAS = (
     ("networking.k8s.io/v1", "NetworkPolicy", NAME),
@@ -42,9 +40,8 @@ async def uninstall(api: Api, namespace: str, *, delete_profiles: bool, report: 
     await rights.require(api, (right for obj in rendered for right in rights.on(obj, "delete")))
     await unregister(api, report)
     await objects.delete(api, deployment, report)
-    await _wait_for_replicas_to_end(api, namespace, report)  # or they would bring their Secret back
-    for name in await namespaces.enabled_by_us(api):
-        await namespaces.disable(api, name, report)
+    await rollout.drained(api, namespace, report, all_of_them=True)  # or they would bring their Secret back
+    await namespaces.disable_all(api, report)
     extras = [objects.reference(*extra, namespace) for extra in _EXTRAS]
     # Backwards, so that the binding by which an interrupted run finds our namespace again goes late.
     for obj in (*extras, *await files(api, namespace), *reversed(rest)):
@@ -58,13 +55,3 @@ async def uninstall(api: Api, namespace: str, *, delete_profiles: bool, report: 
         report("kept", f"{objects.title(definition)}, with {count} profile(s); --delete-profiles removes them")
         if is_ours:
             report("kept", f"{objects.title(home)}, where the cluster-wide profiles live")
-
-
-async def _wait_for_replicas_to_end(api: Api, namespace: str, report: Report) -> None:
-    async def have_ended() -> bool:
-        return not await rollout.pods(api, namespace)
-
-    if not await have_ended():
-        report("waiting", "the replicas are draining")
-        if not await objects.until(have_ended, _DRAIN_SECONDS):
-            report("warning", f"some pods have not ended; see `kubectl -n {namespace} get pods`")

@@ -10,6 +10,7 @@ from webhook.kube import Json
 
 _PULL_FAULTS = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName")
 _START_FAULTS = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
+_DRAIN_SECONDS = 40  # a pod's grace period, and a little
 _PATIENCE_SECONDS = 15  # the kubelet tries again after ten, and a fault that outlasts that seldom heals
 
 
@@ -60,10 +61,13 @@ async def wait(api: Api, wanted: Json, seconds: float, report: objects.Report) -
         deployment = await api.request("GET", objects.path(wanted))
         status, replicas = deployment["status"], deployment["spec"]["replicas"]
         counts = {status.get(key, 0) for key in ("replicas", "updatedReplicas", "availableReplicas")}
-        if status.get("observedGeneration", 0) >= deployment["metadata"]["generation"] and counts == {replicas}:
+        is_current = status.get("observedGeneration", 0) >= deployment["metadata"]["generation"]
+        if is_current and counts == {replicas}:
             return True
-        progress = f"{status.get('updatedReplicas', 0)} of {replicas} replicas started, {available(deployment)} ready"
-        if progress != shown:
+        progress = (
+            f"{status.get('updatedReplicas', 0)} of {replicas} new replicas started, {available(deployment)} serving"
+        )
+        if is_current and progress != shown:
             report("waiting", shown := progress)
         ours = [pod for pod in await pods(api, namespace) if image in (c["image"] for c in pod["spec"]["containers"])]
         if not any(map(fault, ours)):
@@ -76,6 +80,19 @@ async def wait(api: Api, wanted: Json, seconds: float, report: objects.Report) -
         return False
 
     await objects.until(is_complete, float("inf"))
+    await drained(api, namespace, report)  # or an old replica might answer in place of a new one that cannot
+
+
+async def drained(api: Api, namespace: str, report: objects.Report, *, all_of_them: bool = False) -> None:
+    """Wait for the pods that are being deleted to end. One on a lost node never does, so not for long."""
+
+    async def have_ended() -> bool:
+        return not any(all_of_them or "deletionTimestamp" in pod["metadata"] for pod in await pods(api, namespace))
+
+    if not await have_ended():
+        report("waiting", "old replicas are draining")
+        if not await objects.until(have_ended, _DRAIN_SECONDS):
+            report("warning", f"some have not ended; see `kubectl -n {namespace} get pods`")
 
 
 def _last_line(state: Json) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 
 import click
 
-from webhook.errors import BadInput
+from webhook.errors import BadInput, printable
 
 _COLOURS = {
     **dict.fromkeys(("created", "checked", "ok"), "green"),
@@ -17,8 +17,7 @@ _COLOURS = {
 
 def show(word: str, text: str) -> None:
     """One line. The text may come from the cluster, and must not steer the terminal."""
-    printable = "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
-    click.echo(f"{click.style(word.ljust(9), fg=_COLOURS.get(word))} {printable}")
+    click.echo(f"{click.style(word.ljust(9), fg=_COLOURS.get(word))} {printable(text)}")
 
 
 class Tally(Counter[str]):
