@@ -94,6 +94,8 @@ FAULTS = {
     'a: "{{ argo }}"\nb: hunter2: c\n': "line 2: invalid YAML .*quote text",
     'a: "hunter2\nb: c\n': "line 2: invalid YAML .* from line 1",
     '{"a": "hunter2"\n"b": 1}': "line 2: invalid JSON",
+    "```yaml\na: b\n```\n": "line 1: ``` is a Markdown fence",
+    "a:\xa0hunter2\nb: c\n": "line 1: a no-break space",
     "a: *hunter2\n": "line 1: this alias has no finished anchor",
     "a: &loop [*loop]\n": "line 1: this alias has no finished anchor",
     "a: &a 1\n---\nb: *a\n": "line 3: this alias has no finished anchor",

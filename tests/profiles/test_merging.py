@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.objects import container, job, profile
+from tests.support import katib
+from tests.support.objects import container, job, owned_by, pod, profile
 from tests.support.previewing import once, preview
 
 IN_RESEARCH = {"namespace": "research"}
@@ -99,6 +100,15 @@ def test_an_annotations_metric_names_replace_the_profiles_and_keep_the_rest():
         "initContainers"
     ]
     assert {"--metrics=f1", "--format=json"} <= set(collector["args"])
+
+
+def test_a_katib_trial_gets_the_defaults_but_keeps_its_collector_and_is_not_hardened():
+    trial = katib.trial()
+    default = profile(env=variables(A="${experiment}/${trial}"), metrics={"names": ["loss"]})
+    result = preview(pod(metadata=owned_by(trial)), trial, katib.suggestion(), katib.config(), default)
+    assert result.env["A"] == "tune/tune-a1"
+    assert [each["name"] for each in result.spec["containers"]] == ["train", "metrics-logger-and-collector"]
+    assert ("initContainers" in result.spec, "securityContext" in result.container) == (False, False)
 
 
 @pytest.mark.parametrize(("labels", "selected"), [({"team": "vision"}, True), ({"team": "speech"}, False), ({}, False)])

@@ -149,6 +149,11 @@ def _syntax_error(text: str, error: yaml.MarkedYAMLError) -> Unreadable:
         return Unreadable(TOO_DEEP, last)
     if "\t" in lines[last - 1].removesuffix(lines[last - 1].lstrip(" \t-")):
         return Unreadable("a tab is used for indentation, which YAML forbids; indent with spaces", last)
+    if lines[last - 1].startswith("```"):
+        return Unreadable("``` is a Markdown fence; remove the lines that have one", last)
+    for line in range(max(first - 1, 1), last + 1):
+        if "\xa0" in lines[line - 1]:
+            return Unreadable("a no-break space, as web pages have, is no space to YAML; type a plain one", line)
     begun = f" {error.context} from line {first}" if first < last else ""
     message = f"invalid YAML ({error.problem}{begun}); check the indentation, and quote text that holds a colon or #"
     return _template(text, first, last) or _template(text, last - 1, last) or Unreadable(message, last)
