@@ -13,7 +13,7 @@ metadata:
   labels: {app.kubernetes.io/name: trialhook}
 rules:
 - apiGroups: [""]
-  resources: [namespaces, serviceaccounts]
+  resources: [limitranges, namespaces, serviceaccounts]
   verbs: [get, list, watch]
 - apiGroups: [""]
   resources: [configmaps]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from webhook.kube import Json
 from webhook.kube.images import Image
+from webhook.kube.limit_ranges import Range
 
 BUILT_IN = "trialhook"  # the source of what nobody had to ask for
 
@@ -61,6 +62,7 @@ class Surroundings(NamedTuple):
     missing: frozenset[tuple[str, str]] = frozenset()  # (kind, name) of what is known not to exist
     priority_is_global_default: bool = False
     pod_security: str = "privileged"  # the level that the namespace enforces
+    limit_ranges: Mapping[str, Range] = _NONE  # by resource
 
 
 class KatibCollector(NamedTuple):

@@ -52,6 +52,18 @@ def as_pod(workload):
     return manifest("v1", "Pod", "fit", template["metadata"], spec=template["spec"])
 
 
+def test_a_trial_passes_the_limit_range_that_its_bare_job_passes(namespace):
+    rules = {
+        "min": {"memory": "128Mi"},
+        "max": {"cpu": "200m", "memory": "256Mi"},
+        "maxLimitRequestRatio": {"cpu": "2"},
+    }
+    kube.create(manifest("v1", "LimitRange", "tight", spec={"limits": [{"type": "Container", **rules}]}), namespace)
+    install(namespace, profile(resources={"limits": {"cpu": "4"}}, command={"shell": "injected"}))
+    trial = admitted(namespace, job(busybox(), annotations={"trialhook.dev/metrics": "loss"}))
+    assert len(admitted(namespace, as_pod(trial))["spec"]["initContainers"]) == 2
+
+
 @pytest.mark.parametrize("restricted", [False, True], ids=["plain", "restricted"])
 def test_whatever_is_accepted_bare_is_accepted_as_a_trial(new_namespace, restricted):
     bare, trials = (new_namespace(RESTRICTED if restricted else None, enabled=each) for each in (False, True))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.objects import container, job, pod, profile
+from tests.support.objects import container, job, manifest, pod, profile
 from tests.support.previewing import namespace, preview
 
 GPU = "nvidia.com/gpu"
@@ -41,6 +41,40 @@ def test_default_resources_fill_gaps_and_never_conflict_with_the_users(written, 
 def test_a_default_request_is_capped_at_another_profiles_limit():
     profiles = profile("a", resources=bounds({"cpu": "4"})), profile("b", resources=bounds(None, {"cpu": "1500m"}))
     assert preview(job(), *profiles).container["resources"] == bounds({"cpu": "1500m"}, {"cpu": "1500m"})
+
+
+def test_a_default_request_is_held_to_its_own_profiles_limit():
+    limits = {"cpu": "2", "nvidia.com/gpu": "2"}
+    default = profile(resources=bounds({"cpu": "4", "nvidia.com/gpu": "1"}, limits))
+    assert preview(job(), default).container["resources"] == bounds(limits, limits)
+
+
+def limit_range(name="range", **rules):
+    return manifest("v1", "LimitRange", name, spec={"limits": [{"type": "Container", **rules}]})
+
+
+@pytest.mark.parametrize(
+    ("rules", "default", "expected"),
+    [
+        ({"max": {"cpu": "2"}}, bounds({"cpu": "1"}, {"cpu": "4"}), bounds({"cpu": "1"})),
+        ({"min": {"cpu": "2"}}, bounds({"cpu": "1"}, {"cpu": "4"}), bounds(None, {"cpu": "4"})),
+        ({"maxLimitRequestRatio": {"cpu": 2}}, bounds({"cpu": "1"}, {"cpu": "4"}), bounds(None, {"cpu": "4"})),
+        ({"default": {"cpu": "500m"}}, bounds({"cpu": "1", "memory": "1G"}), bounds({"memory": "1G"})),
+    ],
+)
+def test_a_default_that_a_limit_range_would_refuse_is_left_out(rules, default, expected):
+    result = preview(job(), profile(resources=default), limit_range(**rules))
+    assert result.container["resources"] == expected
+    assert "LimitRange" in result.warnings[0]
+
+
+def test_our_collector_fits_every_limit_range():
+    ranges = (
+        limit_range("a", min={"memory": "128Mi"}, max={"cpu": "200m"}),
+        limit_range("b", maxLimitRequestRatio={"cpu": 2}),
+    )
+    [collector] = preview(job(annotations={"trialhook.dev/metrics": "loss"}), *ranges).spec["initContainers"]
+    assert collector["resources"] == bounds(*[{"cpu": "200m", "memory": "128Mi"}] * 2)
 
 
 def test_a_resource_that_the_pod_sets_as_a_whole_gets_no_default():

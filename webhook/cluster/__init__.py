@@ -30,3 +30,6 @@ class Cluster(Protocol):
 
     async def get(self, ref: Ref, deadline: float) -> Json | None:
         """A copy of the object, perhaps trimmed, or None. Raises Forbidden, or a Denial if there is no telling."""
+
+    def limit_ranges(self, namespace: str) -> list[Json]:
+        """Those that are known. With no name to ask for, there is no GET to fall back on."""

@@ -13,18 +13,24 @@ class FileCluster:
 
     def __init__(self, objects: Iterable[Json] = (), default_namespace: str = "default") -> None:
         self._objects: dict[tuple[str, str, str, str], Json] = {}
+        self._limit_ranges: dict[str, list[Json]] = {}
         for obj in objects:
             metadata = obj.get("metadata")
             if isinstance(metadata, dict):
                 namespace = "" if obj["kind"] in _CLUSTER_SCOPED else metadata.get("namespace") or default_namespace
                 key = (_group(obj["apiVersion"]), obj["kind"], str(namespace), str(metadata.get("name")))
                 self._objects[key] = obj
+                if key[:2] == ("", "LimitRange") and "name" in metadata:
+                    self._limit_ranges.setdefault(key[2], []).append(obj)
 
     async def get(self, ref: Ref, deadline: float) -> Json | None:
         obj = self._objects.get((_group(ref.api_version), ref.kind, ref.namespace, ref.name))
         if obj is None or not ref.names(obj):
             return None
         return _as_stored(copy(obj))
+
+    def limit_ranges(self, namespace: str) -> list[Json]:
+        return self._limit_ranges.get(namespace, [])
 
 
 _CLUSTER_SCOPED = ("Namespace", "PriorityClass")

@@ -39,6 +39,7 @@ _OWNER = ("apiVersion", "kind", "name", "uid", "controller")
 _TRIAL_FIELDS = ("primaryContainerName", "primaryPodLabels", "objective", "metricsCollector", "earlyStoppingRules")
 
 PROFILES = Kind("trialhook.dev/v1alpha1", "TrialProfile", "trialprofiles", ("apiVersion", "kind", "spec"))
+LIMIT_RANGES = Kind("v1", "LimitRange", "limitranges", ("spec",))
 SECRETS = Kind("v1", "Secret", "secrets", ("type", "data"))
 
 

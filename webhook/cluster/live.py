@@ -31,7 +31,8 @@ class LiveCluster:
         self._api = api
         self._profiles = Watch(api, kinds.PROFILES, on_profiles)
         self._watches = {(kind.api_version, kind.kind): Watch(api, kind) for kind in kinds.watched(katib_namespace)}
-        self.watches = [self._profiles, *self._watches.values()]
+        self.watches = [self._profiles, Watch(api, kinds.LIMIT_RANGES, self._index_ranges), *self._watches.values()]
+        self._limit_ranges: dict[str, list[bytes]] = {}
         self._plurals = {("v1", "Secret"): "secrets"}
         self._recent: dict[Ref, tuple[float, bytes]] = {}
         self._under_way: dict[Ref, asyncio.Task[bytes | None]] = {}
@@ -47,12 +48,20 @@ class LiveCluster:
             await asyncio.gather(*tasks, return_exceptions=True)
 
     def waiting_for(self) -> list[str]:
-        """The caches that are not filled yet. Single GETs can stand in for any but that of the profiles."""
+        """The caches that are not filled yet. Only that of the profiles is needed even if we may not list it."""
         return [
             watch.kind.plural
             for watch in self.watches
             if not watch.is_filled and (watch is self._profiles or not watch.is_forbidden)
         ]
+
+    def limit_ranges(self, namespace: str) -> list[Json]:
+        return list(map(orjson.loads, self._limit_ranges.get(namespace, ())))
+
+    def _index_ranges(self, objects: dict[str, bytes]) -> None:
+        self._limit_ranges = {}
+        for key, text in objects.items():
+            self._limit_ranges.setdefault(key.partition("/")[0], []).append(text)
 
     async def get(self, ref: Ref, deadline: float) -> Json | None:
         watch = self._watches.get((ref.api_version, ref.kind))

@@ -4,6 +4,9 @@ import functools
 import math
 import re
 from fractions import Fraction
+from typing import TypeAlias
+
+Quantity: TypeAlias = str | int | float  # as written
 
 # Two digits of exponent are far past what Kubernetes can hold, and keep 1e999999999 from being worked out.
 SYNTAX = r"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:([KMGTPE]i|[numkMGTPE])|[eE]([+-]?[0-9]{1,2}))?"
@@ -19,7 +22,7 @@ _SUFFIXES: dict[str | None, Fraction] = {
 }
 
 
-def parse(value: str | int | float) -> Fraction:
+def parse(value: Quantity) -> Fraction:
     """The amount, rounded away from zero to a billionth as Kubernetes does."""
     return _parse(str(value))
 

@@ -66,7 +66,7 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
 
 def _add_collector(spec: Json, primary: Json, trial: Trial) -> Json:
     """As the last sidecar, which the kubelet ends first: a mesh's proxy is then still there to carry its last words."""
-    collector = guests.own_container(keys.COLLECTOR_CONTAINER, trial.own_image, spec, primary, _LIMITS, _REQUESTS)
+    collector = guests.own_container(keys.COLLECTOR_CONTAINER, trial, spec, primary, _LIMITS, _REQUESTS)
     spec.setdefault("initContainers", []).append(collector)
     containers = len(spec["containers"]) + len(spec["initContainers"]) + (trial.shell.value == "injected")
     share = {"name": "TRIALHOOK_RESULT_BYTES", "value": str(_MESSAGE_BYTES_PER_POD // (containers + _LATER_CONTAINERS))}

@@ -2,6 +2,7 @@
 
 from webhook.kube import Json
 from webhook.kube.workloads import copy
+from webhook.trial import Trial
 
 # Any user will do for reading a log; this is the one that our own image runs as.
 UNPRIVILEGED_USER = 65532
@@ -24,7 +25,7 @@ def restrictions(primary: Json) -> Json:
     return kept
 
 
-def own_container(name: str, image: str, spec: Json, primary: Json, limits: Json, requests: Json) -> Json:
+def own_container(name: str, trial: Trial, spec: Json, primary: Json, limits: Json, requests: Json) -> Json:
     """A container from our own image, which needs no privilege at all."""
     context = restrictions(primary) | {
         "allowPrivilegeEscalation": False,
@@ -33,11 +34,21 @@ def own_container(name: str, image: str, spec: Json, primary: Json, limits: Json
     }
     if "seccompProfile" not in spec.get("securityContext", ()):
         context.setdefault("seccompProfile", {"type": "RuntimeDefault"})
-    container = {"name": name, "image": image, "securityContext": context}
+    container = {"name": name, "image": trial.own_image, "securityContext": context}
     # A pod-level budget covers us already, and requests of our own could exceed it.
     if not spec.get("resources"):
-        container["resources"] = {"requests": dict(limits if _is_guaranteed(primary) else requests), "limits": limits}
+        container["resources"] = _resources(limits, limits if _is_guaranteed(primary) else requests, trial)
     return container
+
+
+def _resources(limits: Json, requests: Json, trial: Trial) -> Json:
+    """Within the namespace's LimitRanges, or the pod would be refused for our sake."""
+    limits, requests = dict(limits), dict(requests)
+    for name, allowed in trial.surroundings.limit_ranges.items():
+        if name in limits:
+            limits[name], request = allowed.nearest(limits[name]), allowed.nearest(requests[name])
+            requests[name] = request if allowed.admits(request, limits[name]) else limits[name]
+    return {"requests": requests, "limits": limits}
 
 
 def _is_guaranteed(container: Json) -> bool:

@@ -33,6 +33,8 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
             yield from left_out_loudly(field, "huge pages need a cpu or memory request beside them", setting.source)
         elif (value := _bounded(bound, name, setting, resources, path)) is None:
             yield left_out(field, "it does not fit the workload's request", setting.source)
+        elif not _is_in_range(name, {bound: {name: value}}, resources, trial):
+            yield from left_out_loudly(field, "it does not fit the namespace's LimitRange", setting.source)
         else:
             resources.setdefault(bound, {})[name] = value
             container["resources"] = resources
@@ -71,7 +73,13 @@ def _bounded(bound: str, name: str, setting: Setting, resources: Json, path: str
     return other if bound == "requests" else None
 
 
-def amount(quantity: str | float, field: str) -> Fraction:
+def _is_in_range(name: str, default: Json, resources: Json, trial: Trial) -> bool:
+    allowed = trial.surroundings.limit_ranges.get(name)
+    request, limit = ((resources | default).get(bound, {}).get(name) for bound in ("requests", "limits"))
+    return allowed is None or allowed.admits(request, limit)
+
+
+def amount(quantity: quantities.Quantity, field: str) -> Fraction:
     try:
         return quantities.parse(quantity)
     except ValueError:

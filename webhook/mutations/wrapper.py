@@ -114,9 +114,7 @@ def _inject_shell(spec: Json, primary: Json, trial: Trial) -> Notes:
         spec, primary, {"name": keys.SHELL_CONTAINER, "emptyDir": {}}, {"mountPath": _SHELL_DIRECTORY, "readOnly": True}
     )
     if not named(spec.get("initContainers"), keys.SHELL_CONTAINER):
-        copier = guests.own_container(
-            keys.SHELL_CONTAINER, trial.own_image, spec, primary, _COPIER_LIMITS, _COPIER_REQUESTS
-        )
+        copier = guests.own_container(keys.SHELL_CONTAINER, trial, spec, primary, _COPIER_LIMITS, _COPIER_REQUESTS)
         copier["command"] = ["/bin/busybox", "cp", "/bin/busybox", _BUSYBOX]
         mounts.share(mount, primary, copier)
         spec.setdefault("initContainers", []).append(copier)

@@ -33,17 +33,10 @@ class Resources(Block):
 
     @model_validator(mode="after")
     def _fit_a_container(self) -> Self:
-        requests, limits = self.requests or {}, self.limits or {}
-        for part, amounts in (("requests", requests), ("limits", limits)):
+        for part, amounts in (("requests", self.requests or {}), ("limits", self.limits or {})):
             for name, amount in amounts.items():
                 if fault := _fault(name, amount):
                     raise Fault(fault, part, name)
-        for name in sorted(requests.keys() & limits.keys()):
-            request, limit = quantities.parse(requests[name]), quantities.parse(limits[name])
-            if request != limit and name not in _NATIVE:
-                raise Fault(f"must equal its limit, {limits[name]}, as this cannot be overcommitted", "requests", name)
-            if request > limit:
-                raise Fault(f"must not be above its limit, {limits[name]}", "requests", name)
         return self
 
 

@@ -2,16 +2,14 @@
 
 from typing import NamedTuple
 
-from webhook.cluster import Ref
-from webhook.kube import Json, keys
+from webhook.kube import keys
 from webhook.kube.workloads import Workload, metadata
 from webhook.resolve import identity, katib_objects, owners, selection, surroundings
 from webhook.resolve.context import Request
 from webhook.sources import annotations, katib
 from webhook.sources.profiles import Profile
-from webhook.trial import BUILT_IN, Katib, Setting, Settings, Surroundings, Trial
+from webhook.trial import BUILT_IN, Katib, Setting, Settings, Trial
 
-_NOTHING_LOOKED_UP = Surroundings()
 _IMAGE_SHELL = Setting("image", BUILT_IN)
 
 
@@ -42,19 +40,11 @@ async def resolve(workload: Workload, request: Request, trying: Profile | None =
     found = owners.Owners() if serves else await owners.follow(metadata(workload.root), request)
     if request.katib_only and not found.katib_trial:
         return NotATrial("not_katibs", "no Katib Trial owns it", tuple(found.warnings))
-    if inherited := [
-        (f"{ref}: metadata", owner["metadata"]) for ref, owner in found.chain if owner and _has_keys(ref, owner)
-    ]:
+    if inherited := found.with_keys():
         requested = annotations.read(holders + inherited)._replace(warnings=requested.warnings)
         if excuse := _excuse(workload, requested, request):
             return excuse
     return await _describe(workload, request, requested, found, trying)
-
-
-def _has_keys(ref: Ref, owner: Json | None) -> bool:
-    return (
-        owner is not None and ref.kind != "Trial" and not owner["metadata"].keys().isdisjoint(("labels", "annotations"))
-    )
 
 
 def _excuse(workload: Workload, requested: annotations.Requested, request: Request) -> NotATrial | None:
@@ -81,22 +71,18 @@ async def _describe(
     required = required or {key: label.value for key, label in defaults.primary_labels.items()}
     is_primary_pod = not required or required.items() <= selection.final_labels(workload, chosen.labels, ours).items()
     if is_primary_pod:
-        identity.require_container(
-            workload, chosen.asked_container, workload.spec["containers"][chosen.container.value]
-        )
+        identity.require_container(workload, chosen.asked_container, chosen.container)
         if from_katib and found.katib_trial:
             from_katib = await katib_objects.with_collector(from_katib, found.katib_trial[1], request)
 
     warnings = requested.warnings + found.warnings
-    warnings += (
-        f"{each.source} is invalid and was skipped: {each.problem}" for each in chosen.passed_over if each.problem
-    )
+    for profile in chosen.passed_over:
+        if profile.problem:
+            warnings.append(f"{profile.source} is invalid and was skipped: {profile.problem}")
     metrics = annotations.metric_names(requested.annotations) or defaults.metrics.get("names")
     if metrics and metrics.value and is_primary_pod and workload.is_windows:
         warnings.append(f"{metrics.source}: metrics are not collected from Windows pods")
     collects = metrics and metrics.value and is_primary_pod and not from_katib and not workload.is_windows
-    refers_to_others = defaults.service_account or defaults.pull_secrets or defaults.priority_class
-    refers_to_others = refers_to_others or defaults.volumes or defaults.security
 
     trial = Trial(
         name=ours[keys.TRIAL].value,
@@ -115,9 +101,7 @@ async def _describe(
         security_level=defaults.security.get("level") or Setting("none" if from_katib else "hardened", BUILT_IN),
         defaults=defaults,
         katib=from_katib,
-        surroundings=await surroundings.look_around(workload.spec, defaults, request)
-        if refers_to_others
-        else _NOTHING_LOOKED_UP,
+        surroundings=await surroundings.look_around(workload.spec, defaults, request),
         own_image=request.world.own_image,
         warnings=tuple(warnings),
         images={},

@@ -3,7 +3,7 @@
 import random
 
 from webhook.errors import Denial
-from webhook.kube import Json, names
+from webhook.kube import names
 from webhook.kube.workloads import PROXIES, Workload, metadata
 from webhook.resolve.owners import Owners
 from webhook.trial import BUILT_IN, Setting
@@ -48,8 +48,8 @@ def primary_container(workload: Workload, asked_for: Setting | None) -> Setting:
     return Setting(next((index for index, name in enumerate(present) if name not in PROXIES), 0), BUILT_IN)
 
 
-def require_container(workload: Workload, asked_for: Setting | None, found: Json) -> None:
-    if asked_for and found["name"] != asked_for.value:
+def require_container(workload: Workload, asked_for: Setting | None, found: Setting) -> None:
+    if asked_for and workload.spec["containers"][found.value]["name"] != asked_for.value:
         present = ", ".join(container["name"] for container in workload.spec["containers"][:20])
         raise Denial(
             "no_primary_container",

@@ -20,6 +20,14 @@ class Owners:
     warnings: list[str] = field(default_factory=list)
     reads: int = 0
 
+    def with_keys(self) -> list[tuple[str, Json]]:
+        """The metadata of each owner that may hand labels or annotations down, and where it is. Katib has own rules."""
+        return [
+            (f"{ref}: metadata", owner["metadata"])
+            for ref, owner in self.chain
+            if owner and ref.kind != "Trial" and ("labels" in owner["metadata"] or "annotations" in owner["metadata"])
+        ]
+
 
 async def follow(metadata: Json, request: Request) -> Owners:
     owners = Owners()

@@ -1,16 +1,21 @@
 """Looks up what the defaults refer to, so that one which would get a valid pod refused can be left out."""
 
 from webhook.cluster import Ref
-from webhook.kube import Json, defaults, shape
+from webhook.kube import Json, defaults, limit_ranges, shape
 from webhook.kube.workloads import METADATA
 from webhook.resolve.context import Request
 from webhook.trial import Account, Defaults, Surroundings
 
+_NOTHING = Surroundings()
 _ENFORCED_LEVEL = "pod-security.kubernetes.io/enforce"
 _ACCOUNT: shape.Shape = {"imagePullSecrets": [{"name": str}], "automountServiceAccountToken": bool}
 
 
 async def look_around(spec: Json, wanted: Defaults, request: Request) -> Surroundings:
+    ranges = request.world.cluster.limit_ranges(request.namespace)
+    refers_to_others = wanted.service_account or wanted.pull_secrets or wanted.priority_class
+    if not (ranges or refers_to_others or wanted.volumes or wanted.security):
+        return _NOTHING
     accounts: dict[str, Account] = {}
     missing = set()
 
@@ -40,7 +45,7 @@ async def look_around(spec: Json, wanted: Defaults, request: Request) -> Surroun
     ):
         shape.check(obj, {"metadata": METADATA}, f"Namespace {request.namespace}: ")
         level = obj["metadata"].get("labels", {}).get(_ENFORCED_LEVEL, level)
-    return Surroundings(accounts, frozenset(missing), is_global_default, level)
+    return Surroundings(accounts, frozenset(missing), is_global_default, level, limit_ranges.for_containers(ranges))
 
 
 def account(obj: Json) -> Account:
