@@ -92,7 +92,13 @@ def test_the_servers_patch_gives_the_same_and_a_second_pass_has_none(case, serve
     assert (second.allowed, second.patch) == (True, [])
 
 
-@pytest.mark.parametrize("case", CASES)
+def is_a_jobs_pod(case):
+    return any(
+        owner["kind"] == "Job" for owner in load(GOLDEN / f"{case}.yaml")[-1]["metadata"].get("ownerReferences", ())
+    )
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if not is_a_jobs_pod(case)])
 def test_applying_the_case_again_keeps_what_is_stored(case, server):
     written = load(GOLDEN / f"{case}.yaml")[-1]
     stored = server.admit(written, namespace=case).object

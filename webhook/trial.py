@@ -1,9 +1,10 @@
 """The Trial: all that a mutation may know, merged from Katib, annotations and profiles, with each value's source."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
+
+from msgspec import Struct
 
 from webhook.kube import Json
 from webhook.kube.images import Image
@@ -77,15 +78,15 @@ class KatibCollector(NamedTuple):
 class Katib(NamedTuple):
     name: str
     source: str
-    labels: Mapping[str, str]
-    container: str | None
+    labels: Settings
+    container: Setting | None
     primary_labels: Mapping[str, str]
+    kind: str  # of its collector
     collector: KatibCollector | None = None  # on primary pods, unless metrics are pushed
     checkpoints: tuple[Json, Json] | None = None  # the Suggestion's volume, and its mount
 
 
-@dataclass(frozen=True, slots=True)
-class Trial:
+class Trial(Struct, frozen=True):
     name: str
     experiment: str
     labels: Settings  # what the pod ends up with, of those that we have a say in

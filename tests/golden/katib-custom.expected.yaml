@@ -1,8 +1,6 @@
 apiVersion: v1
 kind: Pod
 metadata:
-  annotations:
-    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":{"team":"eb8bf0d80db3","trialhook.dev/trial":"-","katib.kubeflow.org/experiment":"-","katib.kubeflow.org/trial":"-","trialhook.dev/experiment":"-"}},"spec":{"containers":{"main":{"env":"-","volumeMounts":"-"},"scraper":"-"},"volumes":"-","shareProcessNamespace":"-"}}}'
   labels:
     katib.kubeflow.org/experiment: search
     katib.kubeflow.org/trial: search-7

@@ -2,7 +2,6 @@ apiVersion: v1
 kind: Pod
 metadata:
   annotations:
-    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":"-","annotations":"-"},"spec":{"containers":{"upload":{"securityContext":"-"},"train":{"env":"-","securityContext":"-"}}}}}'
     trialhook.dev/primary-container: train
   generateName: nightly-29110-
   labels:

@@ -3,6 +3,8 @@
 import dataclasses
 import time
 
+from msgspec import structs
+
 from webhook import mutations
 from webhook.admission import explain, original
 from webhook.admission.diff import diff
@@ -45,10 +47,9 @@ async def admit(obj: Json, kind: str, request: Request, *, explains: bool = Fals
 async def _mutate(workload: Workload, trial: Trial, request: Request, outcome: Outcome) -> None:
     outcome.warnings += trial.warnings
     if needs := mutations.image_needs(workload, trial):
-        trial = dataclasses.replace(trial, images=await images.look_up(*needs, request))
+        trial = structs.replace(trial, images=await images.look_up(*needs, request))
         outcome.warnings += (warning for image in trial.images.values() for warning in image.warnings)
-    for mutate in mutations.ORDER:
-        outcome.follow(mutate(workload, trial), workload)
+    outcome.follow(mutations.run(workload, trial), workload)
     if outcome.explanation is not None:
         for field, source, winner in trial.defaults.outranked:
             outcome.explanation.append(explain.Entry("left out", [field], f"{winner} takes precedence", source))

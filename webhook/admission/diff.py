@@ -22,28 +22,30 @@ def _diff(old: Any, new: Any, path: str, patch: list[Json]) -> None:
 
 
 def _diff_maps(old: Json, new: Json, path: str, patch: list[Json]) -> None:
-    kept = 0
+    added = 0
     for key, value in new.items():
-        if key not in old:
-            patch.append({"op": "add", "path": _pointer(path, key), "value": value})
+        if key in old and old[key] == value:
             continue
-        kept += 1
-        if old[key] != value:
-            _diff(old[key], value, _pointer(path, key), patch)
-    if kept < len(old):
-        patch += ({"op": "remove", "path": _pointer(path, key)} for key in old if key not in new)
+        pointer = f"{path}/{_escaped(key) if '/' in key or '~' in key else key}"
+        if key in old:
+            _diff(old[key], value, pointer, patch)
+        else:
+            added += 1
+            patch.append({"op": "add", "path": pointer, "value": value})
+    if len(new) - added < len(old):
+        patch += [{"op": "remove", "path": f"{path}/{_escaped(key)}"} for key in old if key not in new]
 
 
 def _diff_lists(old: list[Any], new: list[Any], path: str, patch: list[Json]) -> None:
     """Mutations edit items in place, and add them at the start or the end."""
     grown = len(new) - len(old)
     if grown > 0 and new[grown:] == old:
-        patch += ({"op": "add", "path": f"{path}/{index}", "value": new[index]} for index in range(grown))
+        patch += [{"op": "add", "path": f"{path}/{index}", "value": new[index]} for index in range(grown)]
         return
     start, old_end, new_end = 0, len(old), len(new)
-    while start < min(old_end, new_end) and old[start] == new[start]:
+    while start < old_end and start < new_end and old[start] == new[start]:
         start += 1
-    while start < min(old_end, new_end) and old[old_end - 1] == new[new_end - 1]:
+    while start < old_end and start < new_end and old[old_end - 1] == new[new_end - 1]:
         old_end, new_end = old_end - 1, new_end - 1
     paired = min(old_end, new_end)
     for index in range(start, paired):
@@ -55,5 +57,5 @@ def _diff_lists(old: list[Any], new: list[Any], path: str, patch: list[Json]) ->
         patch.append({"op": "remove", "path": f"{path}/{paired}"})
 
 
-def _pointer(path: str, key: str) -> str:
-    return f"{path}/{key.replace('~', '~0').replace('/', '~1')}"
+def _escaped(key: str) -> str:
+    return key.replace("~", "~0").replace("/", "~1")

@@ -28,6 +28,8 @@ _MAX_ANNOTATION_BYTES = 256 * 1024  # the API server's limit for all of an objec
 
 
 def record(before: Workload, after: Workload) -> Notes:
+    if after.is_pod and "Job" in after.controller_kinds:
+        return  # a Job's controller creates its pods, and nobody applies them
     touched = {"pod": _touched(before.pod, after.pod)}
     if not touched["pod"] and before.job == after.job:
         return
@@ -118,7 +120,7 @@ def _by_name(containers: list[Json]) -> Json:
 
 
 def _hash(value: object) -> str:
-    if value in _EMPTY:
+    if not value and value in _EMPTY:
         return _ABSENT
     return hashlib.sha256(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)).hexdigest()[:12]
 

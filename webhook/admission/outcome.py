@@ -19,11 +19,11 @@ class Outcome:
     explanation: list[explain.Entry] | None = None  # kept only where it is asked for, since it costs a diff per note
 
     def follow(self, notes: Notes, workload: Workload) -> None:
-        """Run a mutation to its end."""
+        """Run mutations to their end."""
         if self.explanation is not None:
             notes = explain.recording(notes, workload, self.explanation)
         for note in notes:
-            if note[0] == "warning":
+            if note.kind == "warning":
                 self.warnings.append(note.text)
 
     def skip(self, verdict: NotATrial) -> None:

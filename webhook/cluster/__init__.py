@@ -1,11 +1,13 @@
 """The objects around a workload: watched in a live cluster, or read from files."""
 
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
-from webhook.kube import Json
+from msgspec import Struct
+
+from webhook.kube import Json, Snapshot
 
 
-class Ref(NamedTuple):
+class Ref(Struct, frozen=True):
     api_version: str
     kind: str
     namespace: str  # "" for an object that has none
@@ -28,8 +30,8 @@ class Cluster(Protocol):
     def is_live(self) -> bool:
         """Whether what `get` does not find really does not exist. Files show only a part of a cluster."""
 
-    async def get(self, ref: Ref, deadline: float) -> Json | None:
-        """A copy of the object, perhaps trimmed, or None. Raises Forbidden, or a Denial if there is no telling."""
+    async def get(self, ref: Ref, deadline: float) -> Snapshot | None:
+        """The object, perhaps trimmed, or None. Raises Forbidden, or a Denial if there is no telling."""
 
     def limit_ranges(self, namespace: str) -> list[Json]:
         """Those that are known. With no name to ask for, there is no GET to fall back on."""

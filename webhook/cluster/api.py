@@ -151,6 +151,8 @@ def _any_exists(paths: str) -> bool:
 
 def _load_pod_account(configuration: client.Configuration) -> str:
     config.load_incluster_config(configuration)
+    # A proxy here is meant for registries, and the client does not understand the ranges that NO_PROXY usually holds.
+    configuration.proxy, configuration.client_session_kwargs = None, {"trust_env": False}
     return _POD_NAMESPACE.read_text().strip()
 
 

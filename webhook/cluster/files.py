@@ -4,7 +4,7 @@ import base64
 from collections.abc import Iterable
 
 from webhook.cluster import Ref
-from webhook.kube import Json
+from webhook.kube import Json, Snapshot
 from webhook.kube.workloads import copy
 
 
@@ -23,11 +23,11 @@ class FileCluster:
                 if key[:2] == ("", "LimitRange") and "name" in metadata:
                     self._limit_ranges.setdefault(key[2], []).append(obj)
 
-    async def get(self, ref: Ref, deadline: float) -> Json | None:
+    async def get(self, ref: Ref, deadline: float) -> Snapshot | None:
         obj = self._objects.get((_group(ref.api_version), ref.kind, ref.namespace, ref.name))
         if obj is None or not ref.names(obj):
             return None
-        return _as_stored(copy(obj))
+        return Snapshot(_as_stored(copy(obj)))
 
     def limit_ranges(self, namespace: str) -> list[Json]:
         return self._limit_ranges.get(namespace, [])

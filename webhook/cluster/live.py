@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import re
 import time
 from collections.abc import AsyncIterator, Callable
@@ -13,7 +14,7 @@ from webhook.cluster.api import JSON, METADATA_ONLY, Api, ApiError
 from webhook.cluster.kinds import Kind
 from webhook.cluster.watch import Watch
 from webhook.errors import Denial
-from webhook.kube import Json
+from webhook.kube import Json, Snapshot
 
 # How long a GET's answer is reused where no watch would tell us of a change. We may only `get` Secrets, so a
 # revoked one works this much longer. Absence is never remembered: the object may be created the next moment.
@@ -24,6 +25,12 @@ _REMEMBERED = 2000
 _API_VERSION = re.compile(r"([a-z0-9][a-z0-9.-]*/)?[a-z0-9][a-z0-9-]*")
 
 
+@functools.lru_cache(maxsize=1024)
+def _parse(text: bytes) -> Snapshot:
+    """A trial's Job, its pods and their reinvocations arrive close together, and read the same objects."""
+    return Snapshot(orjson.loads(text))
+
+
 class LiveCluster:
     is_live = True
 
@@ -32,6 +39,7 @@ class LiveCluster:
         self._profiles = Watch(api, kinds.PROFILES, on_profiles)
         self._watches = {(kind.api_version, kind.kind): Watch(api, kind) for kind in kinds.watched(katib_namespace)}
         self.watches = [self._profiles, Watch(api, kinds.LIMIT_RANGES, self._index_ranges), *self._watches.values()]
+        self._unfilled = self.watches
         self._limit_ranges: dict[str, list[bytes]] = {}
         self._plurals = {("v1", "Secret"): "secrets"}
         self._recent: dict[Ref, tuple[float, bytes]] = {}
@@ -49,11 +57,13 @@ class LiveCluster:
 
     def waiting_for(self) -> list[str]:
         """The caches that are not filled yet. Only that of the profiles is needed even if we may not list it."""
-        return [
-            watch.kind.plural
-            for watch in self.watches
-            if not watch.is_filled and (watch is self._profiles or not watch.is_forbidden)
-        ]
+        if self._unfilled:
+            self._unfilled = [
+                watch
+                for watch in self._unfilled
+                if not watch.is_filled and (watch is self._profiles or not watch.is_forbidden)
+            ]
+        return [watch.kind.plural for watch in self._unfilled]
 
     def limit_ranges(self, namespace: str) -> list[Json]:
         return list(map(orjson.loads, self._limit_ranges.get(namespace, ())))
@@ -63,16 +73,16 @@ class LiveCluster:
         for key, text in objects.items():
             self._limit_ranges.setdefault(key.partition("/")[0], []).append(text)
 
-    async def get(self, ref: Ref, deadline: float) -> Json | None:
+    async def get(self, ref: Ref, deadline: float) -> Snapshot | None:
         watch = self._watches.get((ref.api_version, ref.kind))
         if watch and not watch.is_forbidden and (text := watch.objects.get(f"{ref.namespace}/{ref.name}")):
-            cached: Json = orjson.loads(text)
+            cached = _parse(text)
             if ref.names(cached):
                 return cached
         expires, text = self._recent.get(ref, (0, None))
         if expires < time.monotonic():
             text = await self._shared_read(ref, watch, deadline)
-        obj: Json | None = (text and orjson.loads(text)) or None
+        obj = Snapshot(orjson.loads(text)) if text else None
         return obj if obj and ref.names(obj) else None
 
     async def _shared_read(self, ref: Ref, watch: Watch | None, deadline: float) -> bytes | None:

@@ -19,7 +19,7 @@ _FORBIDDEN_RETRY_SECONDS = 3
 
 
 class Watch:
-    """Objects are held as JSON text, which takes a fifth of the memory and gives each reader its own copy."""
+    """Objects are held as JSON text, which takes a fifth of the memory."""
 
     def __init__(self, api: Api, kind: Kind, on_change: Callable[[dict[str, bytes]], None] | None = None) -> None:
         self.kind = kind

@@ -8,7 +8,7 @@ from webhook.kube import Json, quantities, shape
 from webhook.kube.quantities import Quantity
 
 _RULES = ("min", "max", "default", "maxLimitRequestRatio")
-_SHAPE: shape.Shape = {"spec": {"limits": [dict.fromkeys(_RULES, shape.QUANTITIES)]}}
+_SHAPE: shape.Fields = {"spec": {"limits": [dict.fromkeys(_RULES, shape.QUANTITIES)]}}
 
 
 class Range(NamedTuple):

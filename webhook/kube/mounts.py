@@ -1,5 +1,6 @@
 """Volumes and where they are mounted."""
 
+import functools
 import posixpath
 import re
 
@@ -27,6 +28,7 @@ def holding(container: Json, path: str) -> tuple[Json, str] | None:
     return None
 
 
+@functools.lru_cache(maxsize=256)
 def _clean(path: str) -> str:
     return posixpath.normpath("/" + path.strip("/"))
 

@@ -1,15 +1,22 @@
 """Checks that raw JSON has the types that our code relies on. Fields that a shape does not name are not looked at."""
 
-from typing import Any, TypeAlias
+import functools
+import operator
+from collections.abc import Callable
+from types import GenericAlias
+from typing import Annotated, Any, TypeAlias
+
+import msgspec
 
 from webhook.errors import Denial
 
-# A type or several; [SHAPE] for a list; {"field": SHAPE}, with "*" for any field and "!" for those that must be there.
-Shape: TypeAlias = type | tuple[type, ...] | list["Shape"] | dict[str, Any]
+# A shape is a type, a tuple of types, [SHAPE] for a list, or Fields for a map.
+# Among Fields, "*" stands for any other field, and "!" lists those that must be there.
+Fields: TypeAlias = dict[str, Any]
 
-STRINGS: Shape = [str]
-STRING_MAP: Shape = {"*": str}
-QUANTITIES: Shape = {"*": (str, int, float)}
+STRINGS = [str]
+STRING_MAP: Fields = {"*": str}
+QUANTITIES: Fields = {"*": (str, int, float)}
 
 _WORDS = {
     dict: "a map",
@@ -28,48 +35,67 @@ class _Mismatch(Exception):
         self.path = path
 
 
-def check(value: object, shape: Shape, prefix: str = "") -> None:
+def check(obj: dict[str, Any], shape: Fields, prefix: str = "") -> None:
     """Deny a mismatch, and drop the nulls among known fields, which Kubernetes reads as absent."""
     try:
-        _check(value, shape)
+        _check_fields(obj, shape)
     except _Mismatch as mismatch:
         raise Denial("malformed", f"{prefix}{mismatch.path.lstrip('.')}: {mismatch.problem}") from None
 
 
-def _check(value: Any, shape: Any) -> None:
-    kind = type(value)
-    if kind is dict is type(shape):
-        _check_fields(value, shape)
-    elif kind is list is type(shape):
-        [item_shape] = shape
-        for index, item in enumerate(value):
-            if type(item) is not item_shape:
-                try:
-                    _check(item, item_shape)
-                except _Mismatch as mismatch:
-                    raise _Mismatch(mismatch.problem, f"[{index}]{mismatch.path}") from None
-    elif kind is not shape and not (type(shape) is tuple and kind in shape):
-        wanted = shape[0] if type(shape) is tuple else shape if isinstance(shape, type) else type(shape)
-        fix = "put it in quotes" if wanted is str and kind in (int, float, bool) else "correct it"
-        raise _Mismatch(f"must be {_WORDS[wanted]}, not {_WORDS[kind]}; {fix}")
+def compiled(shape: Fields) -> Callable[[dict[str, Any]], None]:
+    """`check` for the request path. msgspec passes a sound object ten times as fast, and leaves the rest to `check`."""
+    struct = _as_type(shape)
 
-
-def _check_fields(value: dict[str, Any], shape: dict[str, Any]) -> None:
-    any_field = shape.get("*")
-    nulls: tuple[str, ...] = ()
-    for key, field in value.items():
-        field_shape = shape.get(key, any_field)
-        if field_shape is None or type(field) is field_shape or key == "!":
-            continue
-        if field is None:
-            nulls += (key,)
-            continue
+    def check_fast(obj: dict[str, Any]) -> None:
         try:
-            _check(field, field_shape)
-        except _Mismatch as mismatch:
-            raise _Mismatch(mismatch.problem, f".{key}{mismatch.path}") from None
-    for key in nulls:
-        del value[key]
+            msgspec.convert(obj, struct)
+        except msgspec.ValidationError:
+            check(obj, shape)
+
+    return check_fast
+
+
+def _as_type(shape: Any, *, is_required: bool = False) -> Any:
+    if isinstance(shape, tuple):
+        return functools.reduce(operator.or_, shape)
+    if isinstance(shape, dict) and "*" in shape:
+        return GenericAlias(dict, (str, _as_type(shape["*"])))
+    if isinstance(shape, dict):
+        required = shape.get("!", ())
+        fields = [
+            (key, _as_type(each, is_required=key in required), msgspec.NODEFAULT if key in required else None)
+            for key, each in shape.items()
+            if key != "!"
+        ]
+        return msgspec.defstruct("Shape", fields, kw_only=True, gc=False)
+    found = GenericAlias(list, _as_type(shape[0])) if isinstance(shape, list) else shape
+    return Annotated[found, msgspec.Meta(min_length=1)] if is_required else found
+
+
+def _check_fields(obj: dict[str, Any], shape: Fields) -> None:
+    for key, value in list(obj.items()):
+        expected = shape.get(key, shape.get("*")) if key != "!" else shape.get("*")
+        if expected is not None and value is None:
+            del obj[key]
+        elif expected is not None:
+            _check(value, expected, f".{key}")
     for key in shape.get("!", ()):
-        if value.get(key, "") in ("", []):
+        if obj.get(key, "") in ("", []):
             raise _Mismatch("is missing or empty; add it", f".{key}")
+
+
+def _check(value: Any, shape: Any, step: str) -> None:
+    kind = type(value)
+    try:
+        if kind is dict is type(shape):
+            _check_fields(value, shape)
+        elif kind is list is type(shape):
+            for index, item in enumerate(value):
+                _check(item, shape[0], f"[{index}]")
+        elif kind is not shape and not (type(shape) is tuple and kind in shape):
+            wanted = shape[0] if type(shape) is tuple else shape if isinstance(shape, type) else type(shape)
+            fix = "put it in quotes" if wanted is str and kind in (int, float, bool) else "correct it"
+            raise _Mismatch(f"must be {_WORDS[wanted]}, not {_WORDS[kind]}; {fix}")
+    except _Mismatch as mismatch:
+        raise _Mismatch(mismatch.problem, step + mismatch.path) from None

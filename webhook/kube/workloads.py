@@ -1,7 +1,7 @@
 """Any workload, seen as a pod or pod template with something around it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import orjson
@@ -33,7 +33,7 @@ PROXIES = frozenset(
     }
 )
 
-METADATA: shape.Shape = {
+METADATA: shape.Fields = {
     **dict.fromkeys(("name", "generateName", "namespace", "uid"), str),
     "labels": STRING_MAP,
     "annotations": STRING_MAP,
@@ -41,7 +41,7 @@ METADATA: shape.Shape = {
         {"!": ("apiVersion", "kind", "name")} | dict.fromkeys(("apiVersion", "kind", "name", "uid"), str)
     ],
 }
-RESOURCES: shape.Shape = {"requests": QUANTITIES, "limits": QUANTITIES}
+RESOURCES: shape.Fields = {"requests": QUANTITIES, "limits": QUANTITIES}
 _NAMED = {"!": ("name",), "name": str}
 _SECURITY = {
     **dict.fromkeys(("privileged", "allowPrivilegeEscalation", "runAsNonRoot", "readOnlyRootFilesystem"), bool),
@@ -49,7 +49,7 @@ _SECURITY = {
     "capabilities": {"add": STRINGS, "drop": STRINGS},
     "seccompProfile": {"type": str},
 }
-CONTAINER: shape.Shape = {
+CONTAINER: shape.Fields = {
     **_NAMED,
     **dict.fromkeys(("image", "imagePullPolicy", "workingDir"), str),
     "command": STRINGS,
@@ -64,7 +64,7 @@ CONTAINER: shape.Shape = {
 }
 _REQUIREMENTS = [{"!": ("key", "operator"), "key": str, "operator": str, "values": STRINGS}]
 _TERMS = {"nodeSelectorTerms": [{"matchExpressions": _REQUIREMENTS, "matchFields": _REQUIREMENTS}]}
-_POD: shape.Shape = {
+_POD: shape.Fields = {
     "!": ("spec",),
     "metadata": METADATA,
     "spec": {
@@ -84,7 +84,8 @@ _POD: shape.Shape = {
     },
 }
 JOB_SIZE = dict.fromkeys(("parallelism", "completions", "backoffLimit", "ttlSecondsAfterFinished"), int)
-_JOB: shape.Shape = {"!": ("spec",), "metadata": METADATA, "spec": {"!": ("template",), "template": _POD, **JOB_SIZE}}
+_JOB: shape.Fields = {"!": ("spec",), "metadata": METADATA, "spec": {"!": ("template",), "template": _POD, **JOB_SIZE}}
+_check_pod, _check_job = shape.compiled(_POD), shape.compiled(_JOB)
 
 
 @dataclass(slots=True)
@@ -96,20 +97,21 @@ class Workload:
     job: Json | None  # the Job, or Job template, that holds `pod`
     path: str  # from `root` to `pod`, such as "spec.template."
     steps: tuple[str | int, ...] = ()  # from `root` to `outermost`
+    spec: Json = field(init=False)
+    is_pod: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.spec, self.is_pod = self.pod["spec"], self.pod is self.root
 
     @property
-    def spec(self) -> Json:
-        spec: Json = self.pod["spec"]
-        return spec
-
-    @property
-    def is_pod(self) -> bool:
-        return self.pod is self.root
+    def controller_kinds(self) -> list[object]:
+        """Of a Pod's owners, or of the object that holds a template."""
+        owners = metadata(self.root).get("ownerReferences", ()) if self.is_pod else (self.root,)
+        return [owner.get("kind") for owner in owners]
 
     @property
     def is_long_running(self) -> bool:
-        owners = metadata(self.root).get("ownerReferences", ()) if self.is_pod else (self.root,)
-        return any(owner.get("kind") in LONG_RUNNING for owner in owners)
+        return not LONG_RUNNING.isdisjoint(self.controller_kinds)
 
     @property
     def is_windows(self) -> bool:
@@ -149,10 +151,10 @@ class Workload:
 def find(obj: Json, kind: str) -> list[Workload]:
     """The workloads in an object, checked for shape. `kind` is "Pod" or "Job" only for the built-in ones."""
     if kind == "Pod":
-        shape.check(obj, _POD)
+        _check_pod(obj)
         return [Workload(obj, obj, None, "")]
     if kind == "Job":
-        shape.check(obj, _JOB)
+        _check_job(obj)
         return [Workload(obj, obj["spec"]["template"], obj, "spec.template.")]
     if obj.get("apiVersion") == keys.KATIB_API and obj.get("kind") in ("Experiment", "Trial"):
         return []  # what Katib makes from their templates is admitted by itself

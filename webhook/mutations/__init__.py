@@ -3,6 +3,7 @@
 Each also recognises its own work, so that running them twice is running them once.
 """
 
+import itertools
 from collections import defaultdict
 from collections.abc import Callable
 
@@ -47,6 +48,11 @@ ORDER: tuple[Callable[[Workload, Trial], Notes], ...] = (
 )
 
 
+def run(workload: Workload, trial: Trial, count: int | None = None) -> Notes:
+    """All of the mutations, or the first `count`. They happen as the notes are read."""
+    return itertools.chain.from_iterable([mutate(workload, trial) for mutate in ORDER[:count]])
+
+
 def image_needs(workload: Workload, trial: Trial) -> tuple[Workload, dict[str, set[Need]]] | None:
     """What must be read from which container's image, if anything, and a draft of the pod that will pull it.
 
@@ -56,9 +62,8 @@ def image_needs(workload: Workload, trial: Trial) -> tuple[Workload, dict[str, s
     if not (is_restricted or wrapper.needs_command(workload, trial) or image.needs_digest(workload, trial)):
         return None
     draft = workload.copy()
-    for mutate in ORDER[: ORDER.index(wrapper.mutate)]:
-        for _ in mutate(draft, trial):
-            pass
+    for _ in run(draft, trial, ORDER.index(wrapper.mutate)):
+        pass
     needs = defaultdict[str, set[Need]](set)
     primary = draft.spec["containers"][trial.container.value]["name"]
     if wrapper.needs_command(draft, trial):

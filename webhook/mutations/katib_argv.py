@@ -1,6 +1,5 @@
 """`argv: katib`. Katib joins a command's words with spaces and has a shell read them; experiments rely on that."""
 
-import posixpath
 import re
 import shlex
 from typing import NamedTuple
@@ -50,8 +49,8 @@ def as_katib_reads(from_image: list[str], container: Json, shell: list[str]) -> 
 
 def _script_position(words: list[str]) -> int | None:
     """Where the script is, if this is a shell that is given one."""
-    position = 1 if len(words) > 1 and posixpath.basename(words[0]) in ("env", "busybox") else 0
-    if posixpath.basename(words[position]) not in _SHELLS:
+    position = 1 if len(words) > 1 and _program(words[0]) in ("env", "busybox") else 0
+    if _program(words[position]) not in _SHELLS:
         return None
     takes_script = False
     position += 1
@@ -62,6 +61,10 @@ def _script_position(words: list[str]) -> int | None:
         if option in ("-", "--"):
             break
     return position if takes_script and position < len(words) else None
+
+
+def _program(word: str) -> str:
+    return word.rpartition("/")[2]
 
 
 def _needs_shell(first_word: str) -> bool:

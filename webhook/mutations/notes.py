@@ -1,7 +1,9 @@
 """How a mutation accounts for itself: it edits the workload, then yields a note that says why."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
 
 from webhook.kube import Json
 from webhook.trial import Setting
@@ -9,7 +11,7 @@ from webhook.trial import Setting
 WRITTEN = "the workload sets it"
 
 
-class Note(NamedTuple):
+class Note(Struct, frozen=True, gc=False):
     kind: Literal["changed", "left out", "warning"]
     text: str
     source: str = ""

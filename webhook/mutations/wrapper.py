@@ -17,7 +17,6 @@ _BUSYBOX = f"{_SHELL_DIRECTORY}/busybox"
 _COPIER_LIMITS = {"cpu": "100m", "memory": "32Mi"}
 _COPIER_REQUESTS = {"cpu": "10m", "memory": "16Mi"}
 _KATIB_WORDS = "echo completed > "
-_SHELL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
 def _load_script() -> str:
@@ -103,7 +102,7 @@ def _image_words(path: str, container: Json, trial: Trial) -> list[str]:
 
 
 def _warn_of_lost_variables(path: str, container: Json) -> Notes:
-    if odd := [entry["name"] for entry in container.get("env", ()) if not _SHELL_NAME.fullmatch(entry["name"])]:
+    if odd := [entry["name"] for entry in container.get("env", ()) if not entry["name"].isidentifier()]:
         yield warning(
             f"{path}.env: most shells drop {', '.join(odd[:5])} from a wrapped command; use letters, digits and _"
         )

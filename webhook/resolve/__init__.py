@@ -10,7 +10,9 @@ from webhook.sources import annotations, katib
 from webhook.sources.profiles import Profile
 from webhook.trial import BUILT_IN, Katib, Setting, Settings, Trial
 
-_IMAGE_SHELL = Setting("image", BUILT_IN)
+_IMAGE_SHELL, _EXACT_ARGV, _KATIB_ARGV, _HARDENED, _NO_HARDENING = (
+    Setting(value, BUILT_IN) for value in ("image", "exact", "katib", "hardened", "none")
+)
 
 
 class NotATrial(NamedTuple):
@@ -30,39 +32,37 @@ async def resolve(workload: Workload, request: Request, trying: Profile | None =
     holders = [(f"{workload.path}metadata", metadata(workload.pod))]
     if workload.job is not None and workload.job is not workload.root:
         holders.append((f"{workload.outermost_path}metadata", metadata(workload.job)))
-    if not workload.is_pod and not workload.is_long_running:
+    serves = workload.is_long_running and not request.katib_only
+    if not workload.is_pod and not serves:
         holders.append(("metadata", metadata(workload.root)))
     requested = annotations.read(holders)
-    if excuse := _excuse(workload, requested, request):
-        return excuse
+    if opted_out := _opted_out(requested, request):
+        return opted_out
+    if serves and keys.TRIAL not in requested.labels:
+        return NotATrial("bystander", f"it is long-running, and its pods lack the label {keys.TRIAL}")
 
-    serves = workload.is_long_running and not request.katib_only
     found = owners.Owners() if serves else await owners.follow(metadata(workload.root), request)
     if request.katib_only and not found.katib_trial:
         return NotATrial("not_katibs", "no Katib Trial owns it", tuple(found.warnings))
     if inherited := found.with_keys():
         requested = annotations.read(holders + inherited)._replace(warnings=requested.warnings)
-        if excuse := _excuse(workload, requested, request):
-            return excuse
+        if opted_out := _opted_out(requested, request):
+            return opted_out
     return await _describe(workload, request, requested, found, trying)
 
 
-def _excuse(workload: Workload, requested: annotations.Requested, request: Request) -> NotATrial | None:
+def _opted_out(requested: annotations.Requested, request: Request) -> NotATrial | None:
     inject = requested.labels.get(keys.INJECT)
     if inject and inject.value == "false" and request.world.allows_opt_out:
         return NotATrial("opted_out", f'{inject.source} is "false"', opt_out=inject)
-    if not request.katib_only and keys.TRIAL not in requested.labels and workload.is_long_running:
-        return NotATrial("bystander", f"it is long-running, and its pods lack the label {keys.TRIAL}")
     return None
 
 
 async def _describe(
     workload: Workload, request: Request, requested: annotations.Requested, found: owners.Owners, trying: Profile | None
 ) -> Resolved:
-    from_katib = found.katib_trial and katib.describe(found.katib_trial[1], f"Katib {found.katib_trial[0]}")
-    asked = requested.annotations.get(keys.PRIMARY_CONTAINER)
-    if from_katib and from_katib.container:
-        asked = Setting(from_katib.container, f"spec.primaryContainerName of {from_katib.source}")
+    from_katib = found.katib_trial and katib.describe(found.katib_trial[1], request.namespace)
+    asked = (from_katib and from_katib.container) or requested.annotations.get(keys.PRIMARY_CONTAINER)
     ours = _own_labels(workload, requested.labels, found, from_katib)
     chosen = selection.select(workload, request, ours, asked, trying)
     defaults = chosen.defaults
@@ -95,10 +95,10 @@ async def _describe(
         metrics=metrics if collects else None,
         argv=annotations.choice(requested.annotations, keys.ARGV)
         or defaults.command.get("argv")
-        or Setting("katib" if from_katib else "exact", BUILT_IN),
+        or (_KATIB_ARGV if from_katib else _EXACT_ARGV),
         shell=annotations.choice(requested.annotations, keys.SHELL) or defaults.command.get("shell") or _IMAGE_SHELL,
         preemption=annotations.choice(requested.annotations, keys.PREEMPTION) or defaults.single.get("preemption"),
-        security_level=defaults.security.get("level") or Setting("none" if from_katib else "hardened", BUILT_IN),
+        security_level=defaults.security.get("level") or (_NO_HARDENING if from_katib else _HARDENED),
         defaults=defaults,
         katib=from_katib,
         surroundings=await surroundings.look_around(workload.spec, defaults, request),
@@ -114,7 +114,7 @@ def _own_labels(workload: Workload, requested: Settings, found: owners.Owners, f
     if keys.TRIAL not in labels:
         labels[keys.TRIAL] = identity.trial_name(workload, found)
     if from_katib:
-        labels |= {key: Setting(value, from_katib.source) for key, value in from_katib.labels.items()}
+        labels |= from_katib.labels
         if keys.KATIB_EXPERIMENT in labels:
             labels.setdefault(keys.EXPERIMENT, labels[keys.KATIB_EXPERIMENT])
     return labels

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from webhook.cluster import Cluster, Forbidden, Ref
-from webhook.kube import Json
+from webhook.kube import Snapshot
 from webhook.registry import Registry
 from webhook.sources import katib_config
 from webhook.sources.profiles import Profiles
@@ -29,7 +29,7 @@ class Request:
     deadline: float  # on time.monotonic()
     katib_only: bool = False
 
-    async def read(self, ref: Ref) -> tuple[Json | None, bool]:
+    async def read(self, ref: Ref) -> tuple[Snapshot | None, bool]:
         """The object if there is one to be had, and whether we were allowed to look."""
         try:
             return await self.world.cluster.get(ref, self.deadline), True

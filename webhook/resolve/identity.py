@@ -28,7 +28,7 @@ def trial_name(workload: Workload, owners: Owners) -> Setting:
 def run_id_field(workload: Workload, owners: Owners) -> str:
     """The retries of a one-pod Job are one run. Only a Job with a generated selector puts its uid on its pods."""
     job = workload.job
-    if workload.is_pod and owners.chain and owners.chain[0][0][:2] == ("batch/v1", "Job"):
+    if workload.is_pod and owners.chain and (ref := owners.chain[0][0]).kind == "Job" and ref.api_version == "batch/v1":
         job = owners.chain[0][1]
     if job is not None:
         spec = job.get("spec", {})

@@ -3,20 +3,20 @@
 from dataclasses import dataclass, field
 
 from webhook.cluster import Ref
-from webhook.kube import Json, keys, shape
+from webhook.kube import Json, Snapshot, keys, shape
 from webhook.kube.workloads import JOB_SIZE, METADATA
 from webhook.resolve.context import Request
 
 MAX_DEPTH = 8
 _MAX_READS = 32  # an object may name any number of owners, and each of those again
-_SHAPE: shape.Shape = {"metadata": METADATA}
-_JOB_SHAPE: shape.Shape = {"metadata": METADATA, "spec": JOB_SIZE}
+_SHAPE: shape.Fields = {"metadata": METADATA}
+_JOB_SHAPE: shape.Fields = {"metadata": METADATA, "spec": JOB_SIZE}
 
 
 @dataclass(slots=True)
 class Owners:
     chain: list[tuple[Ref, Json | None]] = field(default_factory=list)  # controllers, nearest first; None if unread
-    katib_trial: tuple[Ref, Json] | None = None
+    katib_trial: tuple[Ref, Snapshot] | None = None
     warnings: list[str] = field(default_factory=list)
     reads: int = 0
 
@@ -38,7 +38,9 @@ async def follow(metadata: Json, request: Request) -> Owners:
 
 async def _climb(metadata: Json, request: Request, owners: Owners, depth: int, on_chain: bool) -> None:
     """Controllers make the chain; a Katib Trial counts behind any owner."""
-    references = sorted(metadata.get("ownerReferences", ()), key=lambda reference: not reference.get("controller"))
+    references = metadata.get("ownerReferences", ())
+    if len(references) > 1:
+        references = sorted(references, key=lambda reference: not reference.get("controller"))
     for position, reference in enumerate(references):
         ref = Ref(
             reference["apiVersion"], reference["kind"], request.namespace, reference["name"], reference.get("uid")

@@ -8,7 +8,7 @@ from webhook.trial import Account, Defaults, Surroundings
 
 _NOTHING = Surroundings()
 _ENFORCED_LEVEL = "pod-security.kubernetes.io/enforce"
-_ACCOUNT: shape.Shape = {"imagePullSecrets": [{"name": str}], "automountServiceAccountToken": bool}
+_ACCOUNT: shape.Fields = {"imagePullSecrets": [{"name": str}], "automountServiceAccountToken": bool}
 
 
 async def look_around(spec: Json, wanted: Defaults, request: Request) -> Surroundings:

@@ -56,7 +56,10 @@ class Connection(HttpToolsProtocol):
     def on_response_complete(self) -> None:
         if self.expires is None:
             self.expires = time.monotonic() + IDLE_SECONDS
-        super().on_response_complete()
+        if self.pipeline or self.transport.is_closing():
+            super().on_response_complete()
+        else:  # without uvicorn's timer for an idle connection, whose work the sweep does
+            self.flow.resume_reading()
 
 
 async def drop_slow_clients(state: ServerState) -> None:

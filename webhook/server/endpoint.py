@@ -74,7 +74,7 @@ class Endpoint:
         if self._under_way >= MAX_UNDER_WAY:
             raise _Refused(429, "too_many", f"{MAX_UNDER_WAY} admissions are under way; try again")
         self._under_way += 1
-        body, reserved = b"", 0
+        reserved = 0
         try:
             chunks, size, has_more = [], 0, True
             if (declared := _declared_size(scope)) > _LARGE:
@@ -85,7 +85,7 @@ class Endpoint:
                     raise _Refused(400, "disconnected", "the client left, or was too slow")
                 chunks.append(message["body"])
                 size, has_more = size + len(message["body"]), message["more_body"]
-                if size > max(_LARGE, reserved):
+                if size > _LARGE and size > reserved:
                     reserved += self._reserve(size, reserved)
             body = b"".join(chunks)
             chunks.clear()
@@ -110,4 +110,4 @@ class Endpoint:
 
 
 def _declared_size(scope: Scope) -> int:
-    return next((int(value) for name, value in scope["headers"] if name == b"content-length"), 0)
+    return int(dict(scope["headers"]).get(b"content-length", 0))

@@ -2,10 +2,10 @@
 
 import binascii
 import functools
-from typing import NamedTuple
 from urllib.parse import parse_qs
 
 import orjson
+from msgspec import Struct
 
 from webhook.errors import BadInput, Denial, printable
 from webhook.kube import Json, durations, shape
@@ -14,7 +14,7 @@ API_VERSION = "admission.k8s.io/v1"
 _OUR_KINDS = {("", "v1", "Pod"), ("batch", "v1", "Job")}
 _DEFAULT_TIMEOUT, _MAX_TIMEOUT = 10, 30
 _MAX_WARNINGS = 40
-_SHAPE: shape.Shape = {
+_SHAPE: shape.Fields = {
     "!": ("apiVersion", "kind", "request"),
     "apiVersion": str,
     "kind": str,
@@ -28,9 +28,10 @@ _SHAPE: shape.Shape = {
         "dryRun": bool,
     },
 }
+_check_envelope = shape.compiled(_SHAPE)
 
 
-class Review(NamedTuple):
+class Review(Struct, frozen=True):
     uid: str
     operation: str
     kind: str
@@ -54,12 +55,13 @@ def parse(body: bytes) -> Review:
     ):
         raise BadInput(f"the body is no AdmissionReview; send one with that kind and apiVersion {API_VERSION}")
     try:
-        shape.check(envelope, _SHAPE)
+        _check_envelope(envelope)
     except Denial as mismatch:
         raise BadInput(str(mismatch)) from None
     request = envelope["request"]
     kind, obj = request["kind"], request.get("object", {})
     metadata = obj.get("metadata") if isinstance(obj.get("metadata"), dict) else {}
+    metadata.pop("managedFields", None)  # a third of a pod, which we neither read nor change
     namespace = request.get("namespace") or metadata.get("namespace")
     return Review(
         uid=request["uid"],
@@ -88,9 +90,9 @@ def time_allowed(query: bytes) -> float:
 
 def allowed(uid: str, patch: list[Json], warnings: list[str]) -> bytes:
     response: Json = {"uid": uid, "allowed": True}
-    if patch:
+    if patch:  # as a fragment, since base64 needs no escaping
         response["patchType"] = "JSONPatch"
-        response["patch"] = binascii.b2a_base64(orjson.dumps(patch), newline=False).decode()
+        response["patch"] = orjson.Fragment(b'"%b"' % binascii.b2a_base64(orjson.dumps(patch), newline=False))
     if warnings:  # the API server drops one that holds a control character
         response["warnings"] = [printable(warning) for warning in list(dict.fromkeys(warnings))[:_MAX_WARNINGS]]
     return _envelope(response)

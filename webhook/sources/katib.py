@@ -1,12 +1,13 @@
 """What a Katib Trial and its Suggestion ask of a pod, as Katib's own injector reads them."""
 
+import functools
 import posixpath
 
 from webhook.errors import Denial
-from webhook.kube import Json, keys, names, shape
+from webhook.kube import Json, Snapshot, keys, names, shape
 from webhook.kube.workloads import CONTAINER, METADATA
-from webhook.sources.katib_config import CollectorConfig
-from webhook.trial import Katib, KatibCollector
+from webhook.sources.katib_config import CollectorConfig, Installation, collector_config
+from webhook.trial import Katib, KatibCollector, Setting
 
 STDOUT_LOG = "/var/log/katib/metrics.log"
 # The kinds whose collector comes from katib-config, and its container's name.
@@ -19,7 +20,7 @@ CONFIGURED_KINDS = {
 _KINDS = (*CONFIGURED_KINDS, "Custom", "Push")
 _EARLY_STOPPING_PORT = 6788
 
-_TRIAL: shape.Shape = {
+_TRIAL: shape.Fields = {
     "metadata": METADATA,
     "spec": {
         "primaryContainerName": str,
@@ -35,37 +36,46 @@ _TRIAL: shape.Shape = {
         "earlyStoppingRules": [{"!": ("name", "value", "comparison"), "startStep": int}],
     },
 }
-_SUGGESTION: shape.Shape = {
+_SUGGESTION: shape.Fields = {
     "spec": {"algorithm": {"algorithmName": str, "algorithmSettings": [{"name": str, "value": str}]}}
 }
 
 
-def describe(trial: Json, source: str) -> Katib:
+@functools.lru_cache(maxsize=512)
+def describe(trial: Snapshot, namespace: str) -> Katib:
     """What every pod of the trial gets."""
+    source = f"Katib Trial {namespace}/{trial['metadata']['name']}"
     shape.check(trial, _TRIAL, f"{source}: ")
-    name, spec = trial["metadata"]["name"], trial.setdefault("spec", {})
+    name, spec = trial["metadata"]["name"], trial.get("spec", {})
     labels = trial["metadata"].get("labels", {}) | {keys.KATIB_TRIAL: names.label_safe(name)}
-    return Katib(name, source, labels, spec.get("primaryContainerName") or None, spec.get("primaryPodLabels", {}))
+    container = spec.get("primaryContainerName")
+    katib = Katib(
+        name=name,
+        source=source,
+        labels={key: Setting(value, source) for key, value in labels.items()},
+        container=Setting(container, f"spec.primaryContainerName of {source}") if container else None,
+        primary_labels=spec.get("primaryPodLabels", {}),
+        kind=spec.get("metricsCollector", {}).get("collector", {}).get("kind") or "StdOut",
+    )
+    if katib.kind not in _KINDS:
+        hint = f"{names.suggest(katib.kind, _KINDS)}; use one of: {', '.join(_KINDS)}"
+        raise _bad(katib, f"collector.kind {katib.kind[:64]!r} is not known{hint}")
+    return katib
 
 
-def collector_kind(katib: Katib, trial: Json) -> str:
-    kind: str = trial["spec"].get("metricsCollector", {}).get("collector", {}).get("kind") or "StdOut"
-    if kind not in _KINDS:
-        fix = f"use one of: {', '.join(_KINDS)}"
-        raise _bad(katib, f"collector.kind {kind[:64]!r} is not known{names.suggest(kind, _KINDS)}; {fix}")
-    return kind
-
-
+@functools.lru_cache(maxsize=512)
 def with_collector(
-    katib: Katib, trial: Json, suggestion: Json, config: CollectorConfig | None, namespace: str, db_manager: str
+    trial: Snapshot, namespace: str, suggestion: Snapshot, config_map: Snapshot | None, installation: Installation
 ) -> Katib:
-    """What a primary pod gets besides. `config` is None for a Custom collector."""
+    """What a primary pod gets besides. A Custom collector needs no `config_map`."""
+    katib, spec = describe(trial, namespace), trial.get("spec", {})
+    config = collector_config(config_map, katib.kind, installation.namespace) if config_map else None
     experiment = suggestion["metadata"]["name"]
     shape.check(suggestion, _SUGGESTION, f"Suggestion {namespace}/{experiment}: ")
     algorithm = suggestion.get("spec", {}).get("algorithm", {})
     service = f"{experiment}-{algorithm.get('algorithmName', '')}"  # names the claim and the early-stopping Service
 
-    kind, section = collector_kind(katib, trial), trial["spec"].get("metricsCollector", {})
+    kind, section = katib.kind, spec.get("metricsCollector", {})
     path, directory = _metrics_path(katib, kind, section.get("source", {}).get("fileSystemPath"))
     if config:
         stopper = f"{service}.{namespace}:{_EARLY_STOPPING_PORT}"
@@ -73,7 +83,7 @@ def with_collector(
             "name": CONFIGURED_KINDS[kind],
             "image": config.image,
             "imagePullPolicy": config.pull_policy,
-            "args": _arguments(katib, trial["spec"], kind, path, config, db_manager, stopper),
+            "args": _arguments(katib, spec, path, config, installation.db_manager, stopper),
             "resources": config.resources,
         }
     elif not (container := section["collector"].get("customCollector", {})):
@@ -106,7 +116,7 @@ def _metrics_path(katib: Katib, kind: str, written: Json | None) -> tuple[str | 
 
 
 def _arguments(
-    katib: Katib, spec: Json, kind: str, path: str | None, config: CollectorConfig, db_manager: str, stopper: str
+    katib: Katib, spec: Json, path: str | None, config: CollectorConfig, db_manager: str, stopper: str
 ) -> list[str]:
     objective, source = spec.get("objective", {}), spec.get("metricsCollector", {}).get("source", {})
     if not objective.get("objectiveMetricName"):
@@ -117,8 +127,8 @@ def _arguments(
         args += ["-path", path]
     if filters := source.get("filter", {}).get("metricsFormat"):
         args += ["-f", ";".join(filters)]
-    if kind in ("StdOut", "File"):
-        args += ["-format", (kind == "File" and source["fileSystemPath"].get("format")) or "TEXT"]
+    if katib.kind in ("StdOut", "File"):
+        args += ["-format", (katib.kind == "File" and source["fileSystemPath"].get("format")) or "TEXT"]
     if config.wait_all_processes is not None:
         args += ["-w", str(config.wait_all_processes).lower()]
     if rules := spec.get("earlyStoppingRules"):

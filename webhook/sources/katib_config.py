@@ -9,7 +9,7 @@ from webhook.kube import Json, documents, keys, quantities, shape
 from webhook.kube.workloads import RESOURCES
 
 _KEY = "katib-config.yaml"
-_SHAPE: shape.Shape = {
+_SHAPE: shape.Fields = {
     "runtime": {
         "metricsCollectors": [
             {"kind": str, "image": str, "imagePullPolicy": str, "resources": RESOURCES, "waitAllProcesses": bool}

@@ -52,8 +52,8 @@ class Profiles:
         found: list[Profile] = []
         for scope in (namespace, ""):
             if index := self._index.get(scope):
-                for label in (None, *labels.items()):
-                    found += (each for each in index.get(label, ()) if selectors.matches(each.selector, labels))
+                for label in index.keys() & (None, *labels.items()):
+                    found += [each for each in index[label] if selectors.matches(each.selector, labels)]
         return found
 
     def _reindex(self) -> None:
