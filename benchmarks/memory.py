@@ -7,6 +7,7 @@ from benchmarks import samples
 from benchmarks.harness import drive, report, resident_mib
 from tests.support import katib
 from tests.support.apiserver import api_server
+from tests.support.objects import manifest
 from tests.support.server import serve
 
 OBJECTS = 50_000
@@ -15,7 +16,12 @@ ADMISSIONS = 1_000_000
 
 def measure(folder: Path) -> Iterator[bool]:
     with api_server(folder) as api:
-        for obj in (katib.config(), katib.suggestion(), *samples.profiles(5, 5)):
+        for obj in (
+            katib.config(),
+            katib.suggestion(),
+            manifest("v1", "Namespace", samples.NAMESPACE),
+            *samples.profiles(5, 5),
+        ):
             api.put(obj)
         with serve(folder, "--kubeconfig", api.kubeconfig) as server:
             empty = resident_mib(server.process.pid)

@@ -64,12 +64,12 @@ _FIVE = (
 )
 
 
-def profiles(total: int, matching: int) -> list[Json]:
+def profiles(total: int, matching: int, namespace: str = NAMESPACE) -> list[Json]:
     """The first `matching` select the label team=vision."""
     return [
         objects.profile(
             f"profile-{n}",
-            NAMESPACE,
+            namespace,
             selector={"matchLabels": {"team": "vision" if n < matching else f"team-{n}"}},
             env=[{"name": f"DEFAULT_{n}", "value": "1"}],
             **_FIVE[n % 5],

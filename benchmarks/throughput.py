@@ -6,49 +6,45 @@ from pathlib import Path
 from benchmarks import samples
 from benchmarks.harness import drive, floor, report, resident_mib
 from tests.support import katib
-from tests.support.apiserver import api_server
+from tests.support.apiserver import ApiServer, api_server
 from tests.support.objects import manifest
 from tests.support.registry import registry
 from tests.support.server import serve
+from webhook.kube import Json
 
-TURNS, SECONDS = 5, 2
+TURNS, SECONDS = 9, 1
+
+
+def cases(api: ApiServer, image: str) -> dict[str, tuple[float, list[Json]]]:
+    """Each one's target and workloads, with all that they need put into the cluster."""
+    trials = [samples.katib_trial(f"tune-{n}") for n in range(2000)]
+    for obj in (katib.config(), katib.suggestion(), *(each for trial in trials for each in trial[:2])):
+        api.put(obj)
+    for obj in (manifest("v1", "Namespace", "vision"), manifest("v1", "ServiceAccount", "default")):
+        api.put(obj)
+    for obj in samples.profiles(100, 5, "vision"):
+        api.put(obj)
+    pods = [pod for _, _, pod in trials]
+    profiled = {"metadata": {"namespace": "vision"}, "labels": {"team": "vision"}, "annotations": samples.METRICS}
+    bare = samples.container(image=image, command=None)
+    return {
+        "the Pods of 200 Katib trials": (0.5, pods[:200]),
+        "the Pods of 2,000, too many to keep parsed": (0.3, pods),
+        "Jobs under 5 of 100 profiles": (0.3, [samples.job(f"fit-{n}", **profiled) for n in range(200)]),
+        "a Job whose command is its image's": (0.3, [samples.job("fit", bare, annotations=samples.METRICS)]),
+    }
 
 
 def measure(folder: Path) -> Iterator[bool]:
     with api_server(folder) as api, registry(folder) as images:
-        trials = [samples.katib_trial(f"tune-{n}") for n in range(200)]
-        around = [
-            katib.config(),
-            katib.suggestion(),
-            *samples.profiles(100, 5),
-            manifest("v1", "ServiceAccount", "default"),
-        ]
-        for obj in (
-            *around,
-            manifest("v1", "Namespace", samples.NAMESPACE),
-            *(each for trial in trials for each in trial[:2]),
-        ):
-            api.put(obj)
-        bare = samples.container(image=images.push(), command=None)
-        cases = (
-            ("a Katib Pod", 0.5, [pod for _, _, pod in trials]),
-            (
-                "a Job under 5 of 100 profiles",
-                0.3,
-                [samples.job(f"fit-{n}", labels={"team": "vision"}, annotations=samples.METRICS) for n in range(200)],
-            ),
-            ("a Job whose command is the image's", 0.3, [samples.job("fit", bare, annotations=samples.METRICS)]),
-        )
+        loads = cases(api, f"{images.push()}@{images.digest()}")
         flags = ("--kubeconfig", api.kubeconfig, "--registries", images.settings_file())
         with serve(folder, *flags) as server, floor(folder) as floor_port:
-            for _, _, workloads in cases:
-                assert server.admit(workloads[0]).patch
+            assert all(server.admit(workloads[0]).patch for _, workloads in loads.values())
             reads, requests, admissions = api.reads(), len(images.requests), 0
-            for name, target, workloads in cases:
-                turns = [
-                    [drive(port, workloads, folder, SECONDS) for port in (server.port, floor_port)]
-                    for _ in range(TURNS)
-                ]
+            for name, (target, workloads) in loads.items():
+                ports = (server.port, floor_port)
+                turns = [[drive(port, workloads, folder, SECONDS) for port in ports] for _ in range(TURNS)]
                 admissions += sum(ours.requests for ours, _ in turns)
                 ours, least = sorted(turns, key=lambda turn: turn[0].per_second / turn[1].per_second)[TURNS // 2]
                 ratio = ours.per_second / least.per_second

@@ -71,11 +71,11 @@ def test_a_body_of_no_declared_size_is_refused_at_the_limit(server):
     assert server.request("POST", "/mutate", (b" " * MIB for _ in range(9)))[0] == 413
 
 
-def test_deep_nesting_is_denied(server):
-    body = json.dumps(review(pod(future="HERE"))).replace('"HERE"', "[" * 900 + "]" * 900)
-    response = json.loads(server.request("POST", "/mutate", body)[1])["response"]
-    assert not response["allowed"]
-    assert "nested more than 254 deep" in response["status"]["message"]
+@pytest.mark.parametrize(("depth", "expected"), [(200, 200), (300, 400), (3 * MIB, 400)])
+def test_deep_nesting_is_refused(server, depth, expected):
+    body = json.dumps(review(pod(future="HERE"))).replace('"HERE"', "[" * depth + "]" * depth)
+    status, text = server.request("POST", "/mutate", body)
+    assert (status, "nested more than 254 deep" in text) == (expected, expected == 400)
 
 
 def test_a_pod_of_many_containers_and_variables_is_admitted(server):
@@ -113,15 +113,11 @@ def test_too_many_large_reviews_are_shed_while_ordinary_ones_pass(server, opened
     assert server.admit(pod()).allowed
 
 
-def test_a_flood_is_shed_with_a_reply_that_is_retried_while_the_probes_answer(server, opened):
-    connections = [opened(b"") for _ in range(1024)]
-    for connection in connections:
+def test_a_flood_loses_its_idlest_connection_and_is_shed_while_the_probes_answer(server, opened):
+    first, *connections = [opened(b"") for _ in range(1537)]
+    assert is_closed(first)
+    assert server.admit(pod()).allowed
+    for connection in connections[-1024:]:
         connection.sendall(head(100))
     until(lambda: is_shed(server, padded(0)))
     assert [server.request("GET", path)[0] for path in ("/healthz", "/readyz", "/metrics")] == [200] * 3
-
-
-def test_past_the_limit_on_connections_the_longest_idle_makes_room(server, opened):
-    first, *_ = [opened(b"") for _ in range(1537)]
-    assert is_closed(first)
-    assert server.admit(pod()).allowed

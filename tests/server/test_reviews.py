@@ -28,13 +28,13 @@ def test_the_probes_answer(server, path):
         ("", "not JSON"),
         ("{", "not JSON"),
         (b"\xff", "not JSON"),
-        ("[" * 5000, "not JSON"),
+        ("[" * 5000, "no AdmissionReview"),
         ("[]", "no AdmissionReview"),
         (json.dumps(pod()), "no AdmissionReview"),
         (json.dumps(review(pod()) | {"apiVersion": "admission.k8s.io/v1beta1"}), "admission.k8s.io/v1"),
-        (json.dumps(review(pod()) | {"request": None}), "request: is missing"),
-        (json.dumps(review(pod(), uid="")), "request.uid: is missing"),
-        (json.dumps(review(pod(), kind="Pod")), "request.kind: must be a map"),
+        (json.dumps(review(pod()) | {"request": None}), "$.request"),
+        (json.dumps(review(pod(), uid="")), "$.request.uid"),
+        (json.dumps(review(pod(), kind="Pod")), "$.request.kind"),
     ],
 )
 def test_a_body_that_is_no_review_gets_a_400_with_the_reason(server, body, reason):

@@ -13,7 +13,6 @@ from typing import Any
 import orjson
 
 from webhook.admission.diff import diff
-from webhook.errors import Denial
 from webhook.kube import Json, keys, workloads
 from webhook.kube.workloads import Workload
 from webhook.mutations.notes import Notes, changed
@@ -130,8 +129,9 @@ def _read(annotations: Json) -> Json:
     if keys.ORIGINAL not in annotations:
         return {}
     try:
-        found = workloads.copy(orjson.loads(annotations[keys.ORIGINAL]))  # copying refuses one nested without end
-    except (orjson.JSONDecodeError, Denial):
+        found = orjson.loads(annotations[keys.ORIGINAL])
+        orjson.dumps(found)  # refuses one that is nested too deep to walk
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
         return {}
     if not isinstance(found, dict) or found.get("v") != _VERSION:
         return {}

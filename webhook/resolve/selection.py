@@ -10,6 +10,8 @@ from webhook.sources import merging, profiles
 from webhook.sources.profiles import Profile
 from webhook.trial import Defaults, Setting, Settings
 
+_NO_PROFILES = merging.merge(())
+
 
 class Selection(NamedTuple):
     defaults: Defaults
@@ -27,6 +29,8 @@ def select(
 
     `ours` are the labels that trialhook and Katib set; `trying` is a reporting profile to apply as if it were not.
     """
+    if not request.world.profiles.may_reach(request.namespace):
+        return _apply(_NO_PROFILES, workload, request, ours, asked)
     applied: frozenset[Profile] = frozenset()
     labels = ours
     selection = None

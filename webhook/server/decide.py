@@ -45,10 +45,10 @@ async def decide(received: Review, request: Request, started: float) -> bytes:
         "admission",
         uid=received.uid,
         operation=received.operation,
-        kind=received.kind,
+        kind=received.kind.kind,
         namespace=received.namespace,
-        name=received.name if isinstance(received.name, str) else None,
-        dry_run=received.is_dry_run,
+        name=str(received.metadata.get("name") or received.metadata.get("generateName", "")),
+        dry_run=bool(received.dry_run),
         outcome=decision.outcome,
         reason=decision.reason,
         ms=round(seconds * 1000, 2),
@@ -62,13 +62,13 @@ async def decide(received: Review, request: Request, started: float) -> bytes:
 async def _consider(received: Review, request: Request) -> _Decision:
     if not received.is_ours or received.operation not in ("CREATE", "UPDATE"):
         return _Decision("skipped", "not_ours", review.allowed(received.uid, [], []), {})
+    if not received.object:
+        raise Denial("malformed", "request.object: is missing or empty; send the object that is being admitted")
     if received.operation == "UPDATE":
-        patch = original.reapply(received.object, received.old_object, received.kind)
+        patch = original.reapply(received.object, received.old_object or {}, received.kind.kind)
         reply = review.allowed(received.uid, patch, [])
         return _Decision("mutated" if patch else "unchanged", "update", reply, {"changes": len(patch)})
-    if not received.object:
-        raise Denial("malformed", "request.object: is missing or empty; send the object that is being created")
-    outcome = await admission.admit(received.object, received.kind, request)
+    outcome = await admission.admit(received.object, received.kind.kind, request)
     if outcome.reported:
         prometheus.REPORTED.inc(outcome.reported)
     reply = review.allowed(received.uid, outcome.patch, outcome.warnings)

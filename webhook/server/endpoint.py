@@ -94,7 +94,8 @@ class Endpoint:
             except BadInput as error:
                 raise _Refused(400, "not_a_review", str(error)) from None
             deadline = started + review.time_allowed(scope["query_string"])
-            request = Request(self.world, received.namespace, received.user, deadline, scope["path"] == "/mutate-pod")
+            katib_only = scope["path"] == "/mutate-pod"
+            request = Request(self.world, received.namespace, received.user_info.username, deadline, katib_only)
             return await decide(received, request, started)
         finally:
             self._under_way -= 1

@@ -1,81 +1,80 @@
 """The AdmissionReview envelope: reading a request, and the replies, named for their outcome."""
 
-import binascii
 import functools
+from typing import Annotated, Literal
 from urllib.parse import parse_qs
 
+import msgspec
 import orjson
 from msgspec import Struct
 
-from webhook.errors import BadInput, Denial, printable
-from webhook.kube import Json, durations, shape
+from webhook.errors import BadInput, printable
+from webhook.kube import Json, durations
 
 API_VERSION = "admission.k8s.io/v1"
 _OUR_KINDS = {("", "v1", "Pod"), ("batch", "v1", "Job")}
 _DEFAULT_TIMEOUT, _MAX_TIMEOUT = 10, 30
 _MAX_WARNINGS = 40
-_SHAPE: shape.Fields = {
-    "!": ("apiVersion", "kind", "request"),
-    "apiVersion": str,
-    "kind": str,
-    "request": {
-        "!": ("uid", "kind", "operation"),
-        **dict.fromkeys(("uid", "operation", "namespace", "subResource"), str),
-        "kind": dict.fromkeys(("group", "version", "kind"), str),
-        "userInfo": {"username": str},
-        "object": dict,
-        "oldObject": dict,
-        "dryRun": bool,
-    },
-}
-_check_envelope = shape.compiled(_SHAPE)
+_MAX_DEPTH = 254  # what orjson will write
+_Text = Annotated[str, msgspec.Meta(min_length=1)]
 
 
-class Review(Struct, frozen=True):
-    uid: str
-    operation: str
+class _Kind(Struct):
     kind: str
-    is_ours: bool
-    namespace: str
-    name: object
-    user: str
-    is_dry_run: bool
-    object: Json
-    old_object: Json
+    group: str = ""
+    version: str = ""
+
+
+class _User(Struct):
+    username: str = ""
+
+
+class Review(Struct, rename="camel"):
+    """An AdmissionReview's request."""
+
+    uid: _Text
+    operation: _Text
+    kind: _Kind
+    namespace: str = ""
+    sub_resource: str = ""
+    user_info: _User = msgspec.field(default_factory=_User)
+    dry_run: bool | None = None
+    object: Json | None = None
+    old_object: Json | None = None
+
+    @property
+    def is_ours(self) -> bool:
+        return (self.kind.group, self.kind.version, self.kind.kind) in _OUR_KINDS and not self.sub_resource
+
+    @property
+    def metadata(self) -> Json:
+        found = self.object and self.object.get("metadata")
+        return found if isinstance(found, dict) else {}
+
+
+class _Envelope(Struct, rename="camel"):
+    api_version: Literal["admission.k8s.io/v1"]
+    kind: Literal["AdmissionReview"]
+    request: Review
+
+
+_decode = msgspec.json.Decoder(_Envelope).decode
 
 
 def parse(body: bytes) -> Review:
     try:
-        envelope = orjson.loads(body)
-    except orjson.JSONDecodeError as error:
-        raise BadInput(f"the body is not JSON: {error.msg} at byte {error.pos}; send an AdmissionReview") from None
-    if not isinstance(envelope, dict) or (envelope.get("apiVersion"), envelope.get("kind")) != (
-        API_VERSION,
-        "AdmissionReview",
-    ):
-        raise BadInput(f"the body is no AdmissionReview; send one with that kind and apiVersion {API_VERSION}")
-    try:
-        _check_envelope(envelope)
-    except Denial as mismatch:
-        raise BadInput(str(mismatch)) from None
-    request = envelope["request"]
-    kind, obj = request["kind"], request.get("object", {})
-    metadata = obj.get("metadata") if isinstance(obj.get("metadata"), dict) else {}
-    metadata.pop("managedFields", None)  # a third of a pod, which we neither read nor change
-    namespace = request.get("namespace") or metadata.get("namespace")
-    return Review(
-        uid=request["uid"],
-        operation=request["operation"],
-        kind=kind.get("kind", ""),
-        is_ours=(kind.get("group", ""), kind.get("version"), kind.get("kind")) in _OUR_KINDS
-        and not request.get("subResource"),
-        namespace=namespace if namespace and isinstance(namespace, str) else "default",
-        name=metadata.get("name") or metadata.get("generateName"),
-        user=request.get("userInfo", {}).get("username", ""),
-        is_dry_run=request.get("dryRun", False),
-        object=obj,
-        old_object=request.get("oldObject", {}),
-    )
+        review = _decode(body).request
+        review.metadata.pop("managedFields", None)  # a third of a pod, which we neither read nor change
+        orjson.dumps((review.object, review.old_object))
+    except msgspec.ValidationError as error:
+        raise BadInput(f"the body is no AdmissionReview of {API_VERSION}: {str(error)[:200]}") from None
+    except ValueError as error:
+        raise BadInput(f"the body is not JSON ({error}); send an AdmissionReview") from None
+    except (RecursionError, orjson.JSONEncodeError):
+        raise BadInput(f"the review is nested more than {_MAX_DEPTH} deep, or has a number over 64 bits") from None
+    if not review.namespace:
+        review.namespace = str(review.metadata.get("namespace") or "default")
+    return review
 
 
 @functools.lru_cache(maxsize=64)
@@ -90,9 +89,8 @@ def time_allowed(query: bytes) -> float:
 
 def allowed(uid: str, patch: list[Json], warnings: list[str]) -> bytes:
     response: Json = {"uid": uid, "allowed": True}
-    if patch:  # as a fragment, since base64 needs no escaping
-        response["patchType"] = "JSONPatch"
-        response["patch"] = orjson.Fragment(b'"%b"' % binascii.b2a_base64(orjson.dumps(patch), newline=False))
+    if patch:
+        response["patchType"], response["patch"] = "JSONPatch", orjson.dumps(patch)  # bytes become base64
     if warnings:  # the API server drops one that holds a control character
         response["warnings"] = [printable(warning) for warning in list(dict.fromkeys(warnings))[:_MAX_WARNINGS]]
     return _envelope(response)
@@ -103,4 +101,4 @@ def denied(uid: str, message: str, code: int = 400) -> bytes:
 
 
 def _envelope(response: Json) -> bytes:
-    return orjson.dumps({"apiVersion": API_VERSION, "kind": "AdmissionReview", "response": response})
+    return msgspec.json.encode({"apiVersion": API_VERSION, "kind": "AdmissionReview", "response": response})

@@ -48,6 +48,9 @@ class Profiles:
         self._from_cluster = {text: known.get(text) or self._from_object(text) for text in objects.values()}
         self._reindex()
 
+    def may_reach(self, namespace: str) -> bool:
+        return namespace in self._index or "" in self._index
+
     def matching(self, namespace: str, labels: Mapping[str, str]) -> list[Profile]:
         found: list[Profile] = []
         for scope in (namespace, ""):
