@@ -92,11 +92,18 @@ def test_restricted_adds_to_the_dropped_capabilities_and_warns_of_what_it_cannot
         {"runAsUser": 0},
         {"capabilities": {"add": ["NET_ADMIN"], "drop": ["ALL"]}},
         {"appArmorProfile": {"type": "Unconfined"}},
+        {"seLinuxOptions": {"type": "spc_t"}},
         UNCONFINED,
     ):
         result = secured(written, **STRICT)
         assert written.items() <= result.context.items()
         assert ["falls short of level restricted" in warning for warning in result.warnings] == [True]
+
+
+@pytest.mark.parametrize(("name", "warnings"), [("kernel.msgmax", 1), ("net.ipv4.tcp_keepalive_time", 0)])
+def test_restricted_warns_of_an_unsafe_sysctl_alone(name, warnings):
+    result = secured({}, pod={"sysctls": [{"name": name, "value": "1"}], "seLinuxOptions": {"level": "s0"}}, **STRICT)
+    assert ["securityContext.sysctls: stays as written" in each for each in result.warnings] == [True] * warnings
 
 
 def test_override_replaces_each_weaker_setting_with_a_warning():

@@ -7,6 +7,14 @@ from webhook.kube import Json
 ALLOWED_CAPABILITY = "NET_BIND_SERVICE"
 
 _AS_GOOD_AS_PRIVILEGED = ("SYS_ADMIN", "CAP_SYS_ADMIN", "ALL")
+_SELINUX_TYPES = ("", "container_t", "container_init_t", "container_kvm_t", "container_engine_t")
+_SAFE_SYSCTLS = (
+    "kernel.shm_rmid_forced",
+    *(f"net.ipv4.ip_{name}" for name in ("local_port_range", "local_reserved_ports", "unprivileged_port_start")),
+    *(f"net.ipv4.tcp_{name}" for name in ("syncookies", "fin_timeout", "rmem", "wmem")),
+    *(f"net.ipv4.tcp_keepalive_{name}" for name in ("time", "intvl", "probes")),
+    "net.ipv4.ping_group_range",
+)
 _RESTRICTED_SOURCES = frozenset(
     {
         "configMap",
@@ -39,6 +47,18 @@ def loosened(context: Json) -> Iterator[str]:
         yield "procMount"
     if any(name != ALLOWED_CAPABILITY for name in context.get("capabilities", {}).get("add", ())):
         yield "capabilities.add"
+
+
+def node_settings(context: Json) -> Iterator[str]:
+    """What else the level forbids there. It suits a pod to its nodes, so no default could take its place."""
+    if isinstance(options := context.get("seLinuxOptions"), dict) and (
+        options.get("user") or options.get("role") or options.get("type", "") not in _SELINUX_TYPES
+    ):
+        yield "seLinuxOptions"
+    if isinstance(sysctls := context.get("sysctls"), list) and any(
+        isinstance(each, dict) and each.get("name") not in _SAFE_SYSCTLS for each in sysctls
+    ):
+        yield "sysctls"
 
 
 def is_privileged(context: Json) -> bool:

@@ -81,8 +81,8 @@ def _short_of_restricted(workload: Workload, trial: Trial) -> Iterator[str]:
             yield f"{path}.volumes[{volume['name']}]"
     for field, holder in ((path, spec), *workload.containers()):
         if holder is spec or not users.is_guest(holder, trial):
-            yield from (
-                f"{field}.securityContext.{key}" for key in pod_security.loosened(holder.get("securityContext", {}))
-            )
+            context = holder.get("securityContext", {})
+            for key in (*pod_security.loosened(context), *pod_security.node_settings(context)):
+                yield f"{field}.securityContext.{key}"
         if holder is not spec and any(port.get("hostPort") for port in holder.get("ports", ())):
             yield f"{field}.ports"
