@@ -135,7 +135,7 @@ spec:
                   rule: self.all(key, !key.matches(r'^(?:(?:batch\.kubernetes\.io/)?(?:job-name|controller-uid|job-completion-index))$'))
                 additionalProperties:
                   maxLength: 1024
-                  pattern: ^(?:(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?|[^{]*\$\{.*)$
+                  pattern: ^(?:(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?|[\s\S]*\$\{[\s\S]*)$
                   type: string
               annotations:
                 description: Annotations for the pod. Macros are expanded.
@@ -334,7 +334,7 @@ spec:
                       key:
                         description: Its key; by default password.
                         maxLength: 253
-                        pattern: ^(?:\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*)$
+                        pattern: ^(?:\.?(?:[-_a-zA-Z0-9]|\$\{(?:trial|experiment|namespace|image|user)\})(?:[-._a-zA-Z0-9]|\$\{(?:trial|experiment|namespace|image|user)\})*)$
                         type: string
               security:
                 description: The security context of the pod and of every container.
@@ -2052,12 +2052,10 @@ spec:
                           type: integer
                   mlflow:
                     description: Send the metrics to MLflow as well.
-                    required:
-                    - uri
                     type: object
                     properties:
                       uri:
-                        description: The tracking server. Macros are expanded.
+                        description: The tracking server; nothing is sent until a profile names one. Macros are expanded.
                         maxLength: 2048
                         pattern: ^(?:https?://[^\x00-\x20/][^\x00-\x20]*)$
                         type: string

@@ -130,6 +130,11 @@ def test_wandb_gets_its_variables_and_its_key_as_a_reference():
     }
 
 
+def test_a_macro_can_choose_the_key_of_the_wandb_secret():
+    default = profile(wandb={"apiKeySecret": {"name": "keys", "key": "${namespace}.key"}})
+    assert preview(job(metadata=IN_RESEARCH), default).env["WANDB_API_KEY"] == secret("keys", "research.key")
+
+
 def test_only_primary_pods_get_a_wandb_run_id_and_a_collector():
     chosen = profile(wandb={}, metrics={"names": ["loss"]}, primary={"podLabels": {"role": "master"}})
     for role in ("master", "worker"):
@@ -153,6 +158,7 @@ def test_s3_gets_its_variables_and_its_keys_as_references():
     ("block", "missing"),
     [
         ({"wandb": {"apiKeySecret": {"name": "key-${trial}"}}}, "key-"),
+        ({"wandb": {"apiKeySecret": {"name": "keys", "key": "${image}"}}}, "keys"),
         ({"code": {"claimName": "code-${trial}"}}, "code-"),
         ({"code": {"claimName": "code", "subPath": "${image}"}}, "trialhook-code"),
     ],

@@ -31,6 +31,7 @@ def test_a_profile_that_sets_every_field_comes_back_as_written():
         {"metrics": {"path": "/results/out.jsonl", "format": "json"}},
         {"metrics": {"patterns": [r"(?i)([а-я\u4e00-\u9fff]+)\\u0041=([[\d]+)"]}},
         {"labels": {"trialhook.dev/experiment": "by ${user}"}},
+        {"labels": {"run": "{draft} ${trial}\n"}},
         {"code": {"claimName": "code-${namespace}"}},
         {"resources": {"requests": {"nvidia.com/gpu": "1"}}},
     ],

@@ -9,6 +9,7 @@ DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 DNS_NAME = rf"{DNS_LABEL}(?:\.{DNS_LABEL})*"
 LABEL_NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 LABEL_KEY = rf"(?:{DNS_NAME}/)?{LABEL_NAME}"
+DATA_KEY = r"\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*"
 
 MAX_LABEL = 63
 MAX_NAME = 253
@@ -18,6 +19,7 @@ MAX_METRIC_NAME = 128
 _DNS_NAME = re.compile(DNS_NAME)
 _LABEL_NAME = re.compile(LABEL_NAME)
 _LABEL_KEY = re.compile(LABEL_KEY)
+_DATA_KEY = re.compile(DATA_KEY)
 _UNSAFE = re.compile(r"[^-A-Za-z0-9_.]+")
 _HASH_LENGTH = 10  # 40 bits: a sweep of 10,000 long names has one chance in 20,000 of a clash
 
@@ -25,6 +27,11 @@ _HASH_LENGTH = 10  # 40 bits: a sweep of 10,000 long names has one chance in 20,
 def is_name(text: str) -> bool:
     """Whether a Secret, a claim or most any other object may have this name."""
     return len(text) <= MAX_NAME and _DNS_NAME.fullmatch(text) is not None
+
+
+def is_data_key(text: str) -> bool:
+    """Whether a Secret or a ConfigMap may have this key."""
+    return len(text) <= MAX_NAME and _DATA_KEY.fullmatch(text) is not None
 
 
 def is_metric_name(text: str) -> bool:

@@ -35,7 +35,7 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
             yield changed(why, source)
 
     if (wandb := trial.defaults.single.get("wandb")) and "apiKeySecret" in wandb.value and _API_KEY not in present:
-        why = "with its macros filled in, apiKeySecret.name is no Secret's name"
+        why = "with its macros filled in, apiKeySecret is not a valid name and key of a Secret"
         yield from left_out_loudly(f"{path}.env[{_API_KEY}]", why, wandb.source)
     if trial.defaults.env_from:
         yield from _add_sources(container, trial.defaults.env_from)
@@ -107,7 +107,9 @@ def _wandb(setting: Setting, trial: Trial) -> Iterator[Json]:
         WANDB_ENTITY=wandb.get("entity"), WANDB_PROJECT=wandb.get("project"), WANDB_BASE_URL=wandb.get("baseUrl")
     )
     if (secret := wandb.get("apiKeySecret")) and names.is_name(secret["name"]):
-        yield _secret(_API_KEY, secret["name"], secret.get("key", "password"))
+        key = secret.get("key")
+        if key is None or names.is_data_key(key):
+            yield _secret(_API_KEY, secret["name"], key or "password")
     yield from _values(WANDB_NAME=literal(trial.name), WANDB_RUN_GROUP=literal(trial.experiment))
     if trial.is_primary_pod:
         yield _field("WANDB_RUN_ID", trial.run_id_field)

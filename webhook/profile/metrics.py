@@ -47,7 +47,7 @@ class StopRule(Block):
 
 
 class Mlflow(Block):
-    uri: Url = required("The tracking server. Macros are expanded.")
+    uri: Url | None = optional("The tracking server; nothing is sent until a profile names one. Macros are expanded.")
     experiment: NonEmpty | None = optional("The MLflow experiment; by default the trial's. Macros are expanded.")
 
 

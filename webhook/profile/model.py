@@ -15,7 +15,7 @@ from webhook.profile.text import (
     LABEL_KEYS,
     MAX_INT32,
     Count,
-    DataKey,
+    DataKeyWithMacros,
     Labels,
     LabelWithMacros,
     MountPath,
@@ -94,7 +94,7 @@ class Primary(Block):
 
 class ApiKeySecret(Block):
     name: NameWithMacros = required("The Secret, in the trial's namespace.")
-    key: DataKey | None = optional("Its key; by default password.")
+    key: DataKeyWithMacros | None = optional("Its key; by default password.")
 
 
 class Wandb(Block):

@@ -12,6 +12,7 @@ MAX_INT32 = 2**31 - 1
 MAX_PATH = 4096
 
 _DNS_NAME = "a name of lower-case letters, digits, '-' and '.', starting and ending with a letter or digit"
+_DATA_KEY = "a key of letters, digits, '-', '_' and '.'"
 _LABEL_KEY = (
     "a label key such as team or example.com/team, with at most 63 letters, digits, '-', '_' or '.' in its name"
 )
@@ -26,15 +27,16 @@ NonEmpty = Annotated[str, Field(min_length=1)]
 Name = Annotated[str, Syntax(names.DNS_NAME, _DNS_NAME, names.MAX_NAME)]
 NameWithMacros = Annotated[str, Syntax(rf"{_MACRO_LABEL}(?:\.{_MACRO_LABEL})*", _DNS_NAME, names.MAX_NAME)]
 ShortName = Annotated[str, Syntax(names.DNS_LABEL, _DNS_NAME.replace(", '-' and '.'", " and '-'"), names.MAX_LABEL)]
-DataKey = Annotated[
-    str, Syntax(r"\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*", "a key of letters, digits, '-', '_' and '.'", names.MAX_NAME)
+DataKey = Annotated[str, Syntax(names.DATA_KEY, _DATA_KEY, names.MAX_NAME)]
+DataKeyWithMacros = Annotated[
+    str, Syntax(rf"\.?(?:[-_a-zA-Z0-9]|{MACRO})(?:[-._a-zA-Z0-9]|{MACRO})*", _DATA_KEY, names.MAX_NAME)
 ]
 
 # The whole is held to the length of a prefix alone, since a pattern cannot measure the prefix.
 LabelKey = Annotated[str, Syntax(names.LABEL_KEY, _LABEL_KEY, names.MAX_NAME)]
 LabelValue = Annotated[str, Syntax(f"(?:{names.LABEL_NAME})?", _LABEL_VALUE, names.MAX_LABEL)]
 LabelWithMacros = Annotated[
-    str, Syntax(rf"(?:{names.LABEL_NAME})?|[^{{]*\$\{{.*", f"text with a macro in it, or {_LABEL_VALUE}", 1024)
+    str, Syntax(rf"(?:{names.LABEL_NAME})?|[\s\S]*\$\{{[\s\S]*", f"text with a macro in it, or {_LABEL_VALUE}", 1024)
 ]
 LABEL_KEYS = KeyRule(f"each key must be {_LABEL_KEY}", f"key.matches(r'^{names.LABEL_KEY}$')", names.is_label_key)
 Labels = Annotated[dict[str, LabelValue], Field(max_length=64), LABEL_KEYS]
