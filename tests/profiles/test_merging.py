@@ -102,6 +102,29 @@ def test_an_annotations_metric_names_replace_the_profiles_and_keep_the_rest():
     assert {"--metrics=f1", "--format=json"} <= set(collector["args"])
 
 
+def test_patterns_are_not_switched_off_by_a_lesser_profiles_format():
+    profiles = (
+        profile("a", metrics={"names": ["a"], "patterns": ["(a):(.+)"]}),
+        profile("b", metrics={"format": "json"}),
+    )
+    (collector,) = preview(job(), *profiles).spec["initContainers"]
+    assert collector["args"] == ["--metrics=a", "--format=text", "--pattern=(a):(.+)"]
+
+
+def test_one_profile_can_name_the_mlflow_server_and_another_the_experiment():
+    site = profile("site", metrics={"names": ["loss"], "mlflow": {"uri": "http://mlflow.invalid"}})
+    team = profile("team", "default", metrics={"mlflow": {"experiment": "${namespace}"}})
+    (collector,) = preview(job(), site, team).spec["initContainers"]
+    assert collector["env"][-2:] == variables(
+        TRIALHOOK_MLFLOW_URI="http://mlflow.invalid", TRIALHOOK_MLFLOW_EXPERIMENT="default"
+    )
+
+
+def test_profiles_with_no_name_do_not_replace_each_other():
+    nameless = [profile(nodeSelector={key: "x"}) | {"metadata": {}} for key in "ab"]
+    assert preview(job(), *nameless).spec["nodeSelector"] == {"a": "x", "b": "x"}
+
+
 def test_a_katib_trial_gets_the_defaults_but_keeps_its_collector_and_is_not_hardened():
     trial = katib.trial()
     default = profile(env=variables(A="${experiment}/${trial}"), metrics={"names": ["loss"]})

@@ -80,6 +80,14 @@ def test_allow_lists_intersect_and_bind_other_profiles_defaults(block, field):
     assert ["c is not allowed" in warning for warning in result.warnings] == [True]
 
 
+@pytest.mark.parametrize(("block", "field"), CHOICES)
+def test_a_default_that_is_not_allowed_gives_way_to_the_next_that_is(block, field):
+    team = profile("team", "default", **{block: {"default": "c"}})
+    site = profile("site", **{block: {"default": "b"}})
+    assert preview(job(), team, site, profile("the-rules", **{block: {"allowed": ["a", "b"]}})).spec[field] == "b"
+    assert preview(job(), team, site).spec[field] == "c"
+
+
 def test_the_accounts_older_field_does_not_get_past_the_allow_list():
     with pytest.raises(Denial, match="'admin' is not allowed"):
         preview(job(serviceAccount="admin"), profile(serviceAccount={"allowed": ["trainer"]}))

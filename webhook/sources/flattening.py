@@ -47,6 +47,8 @@ def flatten(spec: Json, source: str) -> Entries:
     parts = {part: _keyed(part, _at(spec, path) or {}) for part, path in _PARTS.items()}
     parts["image"].pop("pullSecrets", None)
     parts["metrics"] |= {f"mlflow.{key}": value for key, value in parts["metrics"].pop("mlflow", {}).items()}
+    if parts["metrics"].get("patterns"):  # or a lesser profile's json would switch them off
+        parts["metrics"]["format"] = "text"
     # The API server drops an empty list, so a second pass would find the gap that it filled open again.
     parts["affinity"] = {
         key: {kind: terms for kind, terms in value.items() if terms} or None for key, value in parts["affinity"].items()

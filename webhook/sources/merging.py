@@ -1,7 +1,7 @@
 """Merges profiles into one set of Defaults, and fills in their macros."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import orjson
@@ -11,6 +11,7 @@ from webhook.trial import Defaults, Setting
 
 _MACRO = re.compile(r"\$\{(trial|experiment|namespace|image|user)\}")
 _LEVELS = ("none", "hardened", "restricted")
+_CHOICES = ("service_account", "priority_class")
 # The variables that a block's fields stand for, which `env` in a profile of lower precedence must not replace.
 _VARIABLES = {
     ("wandb", "entity"): ("WANDB_ENTITY",),
@@ -28,7 +29,7 @@ class Merged(NamedTuple):
     with_macros: Mapping[str, tuple[str, ...]]  # the keys in each part that `fill` has work on
 
 
-def merge(profiles: Iterable[Entries]) -> Merged:
+def merge(profiles: Sequence[Entries]) -> Merged:
     """`profiles` come in order of precedence."""
     parts: dict[str, Any] = {}
     outranked: list[tuple[str, str, str]] = []
@@ -40,7 +41,7 @@ def merge(profiles: Iterable[Entries]) -> Merged:
             if part == "env" and key in taken:
                 outranked.append((field_of(part, key), setting.source, taken[key]))
             elif (first := settings.setdefault(key, setting)) is not setting:
-                kept = settings[key] = _combine(part, key, first, setting)
+                kept = settings[key] = _combine(part, key, first, setting, profiles)
                 if first.value != setting.value and kept in (first, setting):
                     outranked.append((field_of(part, key), (setting if kept is first else first).source, kept.source))
         # Of two sources of variables the later wins, so these go in front.
@@ -61,11 +62,14 @@ def _variables(blocks: Mapping[str, Setting]) -> Iterator[tuple[str, str]]:
             yield from ((name, blocks[block].source) for name in variables)
 
 
-def _combine(part: str, key: str, first: Setting, second: Setting) -> Setting:
+def _combine(part: str, key: str, first: Setting, second: Setting, profiles: Sequence[Entries]) -> Setting:
     if (part, key) == ("security", "level"):
         return max(first, second, key=lambda setting: _LEVELS.index(setting.value))
-    if key == "allowed" and part in ("service_account", "priority_class"):
+    if key == "allowed" and part in _CHOICES:
         return Setting([name for name in first.value if name in second.value], f"{first.source} and {second.source}")
+    if key == "default" and part in _CHOICES:  # one that some profile forbids gives way to the next
+        lists = [entries[part, "allowed"].value for entries in profiles if (part, "allowed") in entries]
+        return next((each for each in (first, second) if all(each.value in names for names in lists)), first)
     return first
 
 

@@ -69,9 +69,11 @@ class Profiles:
 
     def _from_file(self, document: Document) -> Profile:
         try:
-            return self._load(document.body, validate(document.body))
+            spec = validate(document.body)
         except BadInput as error:
             raise BadInput(f"{document.origin}: {error}") from None
+        # Of two with one name the later stands, as in a cluster; so one with no name goes by its place.
+        return self._load({"metadata": {"name": document.origin} | document.body.get("metadata", {})}, spec)
 
     def _from_object(self, text: bytes) -> Profile:
         obj = {"apiVersion": f"{GROUP}/{VERSION}", "kind": KIND} | orjson.loads(text)
@@ -102,7 +104,7 @@ class Profiles:
 
 @functools.lru_cache(maxsize=512)
 def merge(profiles: frozenset[Profile]) -> merging.Merged:
-    return merging.merge(profile.entries for profile in sorted(profiles, key=precedence))
+    return merging.merge([profile.entries for profile in sorted(profiles, key=precedence)])
 
 
 def precedence(profile: Profile) -> tuple[bool, int, str, str]:
