@@ -19,7 +19,7 @@ class Field:
     @classmethod
     def load(cls, file: Path) -> "Field":
         try:
-            found = [each for each in documents.parse(file.read_bytes(), str(file)) if each is not None]
+            found = documents.parse(file.read_bytes(), str(file))
         except OSError as error:
             raise BadInput(f"{file} cannot be read: {error.strerror}; check the path") from None
         if len(found) > 1:
