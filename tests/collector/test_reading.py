@@ -99,6 +99,12 @@ def test_patterns_take_the_place_of_the_usual_forms(pod):
     assert pod.finish()["metrics"]["loss"]["curve"] == [1, 2.5, 3]
 
 
+def test_a_pattern_may_name_only_one_of_its_groups(pod):
+    pod.start(r"--pattern=(?P<value>\d+) for (\w+)", r"--pattern=(\d+) in (?P<name>\w+)")
+    pod.print("1 for loss\n2 in loss\n")
+    assert pod.finish()["metrics"]["loss"]["curve"] == [1, 2]
+
+
 def test_an_invalid_or_slow_pattern_is_reported_and_the_rest_still_read(pod):
     pod.start("--pattern=(", "--pattern=(one group)", "--pattern=(a+)+(b)", r"--pattern=(loss) (\d+)")
     pod.print("loss 1\n" + f"loss {'a' * 60}\n" * 20 + "loss 2\n")

@@ -66,7 +66,9 @@ def _compile(source: str) -> re.Pattern[str]:
 
 
 def _matches(pattern: re.Pattern[str], line: str, names: Sequence[str]) -> Iterator[tuple[int, tuple[str, float]]]:
-    name_group, value_group = pattern.groupindex.get("name", 1), pattern.groupindex.get("value", 2)
+    named = pattern.groupindex
+    name_group = named.get("name", 2 if named.get("value") == 1 else 1)
+    value_group = named.get("value", 1 if name_group == 2 else 2)
     for match in pattern.finditer(line):
         name = (match[name_group] or "").strip()
         if name in names and (value := parse.number(match[value_group])) is not None:
