@@ -92,6 +92,13 @@ def test_files_reach_the_server_with_their_cas_written_in_and_without_any_key(tm
     assert yaml.safe_load(given["TRIALHOOK_REGISTRIES"]) == {"registries": {"registry.example": {"ca": certificate}}}
 
 
+def test_registry_settings_are_read_as_the_server_reads_them(tmp_path):
+    (tmp_path / "registries.yaml").write_text("registries: {registry.example: {plainHTTP: true}}", encoding="utf-16")
+    objects = rendered(f"--registries={tmp_path / 'registries.yaml'}")
+    (files,) = (obj["data"] for obj in objects.values() if obj["kind"] == "ConfigMap")
+    assert yaml.safe_load(files["registries.yaml"]) == {"registries": {"registry.example": {"plainHTTP": True}}}
+
+
 @pytest.fixture
 def kubeconfig(tmp_path):
     """Of a cluster whose port is ours, and refuses connections."""
@@ -116,6 +123,7 @@ def kubeconfig(tmp_path):
         ("install --image Trial:Hook:1", 2, "--image 'Trial:Hook:1'"),
         (f"install --image {IMAGE} --replace-katib --no-katib", 2, "contradict"),
         (f"install --image {IMAGE} --client-ca {__file__}", 2, "holds no PEM certificate"),
+        (f"install --image {IMAGE} --registries /dev/null", 2, "is no regular file"),
         ("uninstall --namespace ../x", 2, "--namespace: '../x' is no namespace's name"),
         ("enable Research", 2, "NAMESPACE: 'Research' is no namespace's name"),
         ("doctor research deployment/x", 2, "write pod/NAME or job/NAME"),

@@ -68,15 +68,14 @@ def command(
             click.echo("warning: this YAML does not take Katib's injector out; only a real install does", err=True)
         return
 
-    from webhook.certificates.shared import REGISTRATION
     from webhook.cluster.api import connect
-    from webhook.install import installing, registration
+    from webhook.install import installing
 
     tally = terminal.Tally()
 
     async def run() -> None:
         async with connect(kubeconfig, context) as api:
-            chosen = options(home or registration.served_from(await api.get(REGISTRATION)))
+            chosen = options(home or await installing.namespace_in_use(api))
             await installing.install(api, chosen, replace_katib=replace_katib, timeout=timeout, report=tally.show)
 
     asyncio.run(run())
@@ -95,21 +94,23 @@ def _check_image(image: str) -> None:
 
 def _registries(path: Path) -> str:
     """The settings with their CA files written in, since those files will not be in the pod."""
+    if not path.is_file():  # it is read twice, and a pipe would be empty the second time
+        raise BadInput(f"--registries: {path} is no regular file; save the settings in one")
     settings = load_settings(str(path))
     if settings.providers:
         raise BadInput(
             f"--registries: {path} has credentialProviders, whose programs `install` cannot put into the pod; "
             "add them and this file to an image of your own, and set TRIALHOOK_REGISTRIES there"
         )
-    parsed = documents.parse(_text(path, "--registries").encode(), str(path))
+    parsed = [each for each in documents.parse(_read(path, "--registries"), str(path)) if each]
     for host, entry in ((parsed and parsed[0].get("registries")) or {}).items():
         if settings.host(host).ca:
-            entry["ca"] = _only_certificates(settings.host(host).ca)
+            entry["ca"] = _only_certificates(settings.host(host).ca.encode())
     return documents.write(parsed)
 
 
 def _certificates(path: Path, flag: str) -> str:
-    text = _only_certificates(_text(path, flag))
+    text = _only_certificates(_read(path, flag))
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
     except (ssl.SSLError, ValueError, TypeError):
@@ -117,14 +118,14 @@ def _certificates(path: Path, flag: str) -> str:
     return text
 
 
-def _only_certificates(pem: str) -> str:
+def _only_certificates(pem: bytes) -> str:
     """A key in the same file must not end up in a ConfigMap."""
-    return b"".join(issuing.split(pem.encode())).decode()
+    return b"".join(issuing.split(pem)).decode(errors="replace")
 
 
-def _text(path: Path, flag: str) -> str:
+def _read(path: Path, flag: str) -> bytes:
     with path.open("rb") as file:
         data = file.read(_MAX_FILE_BYTES + 1)
     if len(data) > _MAX_FILE_BYTES:
         raise BadInput(f"{flag}: {path} is larger than {_MAX_FILE_BYTES:,} bytes; leave out what is not needed")
-    return data.decode(errors="replace")
+    return data

@@ -44,6 +44,14 @@ async def install(api: Api, options: Options, *, replace_katib: bool, timeout: f
         report("checked", "a dry-run Job went through the API server and came back a trial")
 
 
+async def namespace_in_use(api: Api) -> str | None:
+    """Where trialhook is registered, or still runs after being lifted. What a failed install left does not count."""
+    if registered := registration.served_from(await api.get(REGISTRATION)):
+        return registered
+    home = await registration.installed_namespace(api)
+    return home if home and rollout.available(await api.get(objects.path(rollout.reference(home)))) else None
+
+
 def _needed_rights(rendered: list[Json], namespace: str) -> list[rights.Right]:
     return [
         *(right for obj in rendered for right in rights.on(obj, "get", "create", "patch")),
@@ -55,7 +63,7 @@ def _needed_rights(rendered: list[Json], namespace: str) -> list[rights.Right]:
 
 
 async def _fitted_to_cluster(api: Api, options: Options, replace_katib: bool) -> Options:
-    elsewhere = registration.served_from(await api.get(REGISTRATION))
+    elsewhere = await namespace_in_use(api)
     if elsewhere not in (None, options.namespace):
         raise Failure(
             f"trialhook is installed in the namespace {elsewhere}, and a cluster has room for one; "

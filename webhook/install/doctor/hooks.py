@@ -7,7 +7,7 @@ from typing import Any
 from webhook.install import dry_run, katib, manifests, objects, registration
 from webhook.install.doctor.findings import REINSTALL, Finding, Installation, failed, ok, warning
 from webhook.install.registration import CHECK_ENTRY, KATIB_ENTRY, TRIALS_ENTRY
-from webhook.kube import Json, keys
+from webhook.kube import Json
 
 _REGISTRATION_SWITCHES = ("no-jobs", "no-opt-out", "no-katib")
 _TUNABLE = ("timeoutSeconds", "reinvocationPolicy")
@@ -83,7 +83,8 @@ async def check_dry_run(found: Installation) -> AsyncIterator[Finding]:
     if CHECK_ENTRY in registration.entries(found.registration):
         trials.append(dry_run.workload(found.home))
     labels = objects.labels(found.asked_about or {})
-    if found.asked_about and labels.get(keys.INJECTION) and registration.covering(found.registration, labels):
+    entry = registration.covering(found.registration, labels)
+    if found.asked_about and entry and entry["name"] == TRIALS_ENTRY:  # Katib's entry leaves a plain Pod alone
         trials.append(dry_run.workload(found.asked_about["metadata"]["name"], "Pod"))
     for obj in trials:
         verdict = await dry_run.admit(found.api, obj)
