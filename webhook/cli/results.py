@@ -2,13 +2,13 @@
 
 import contextlib
 import io
-import re
 import sys
 
 import click
 
 from webhook.cli.connection import cluster_options
 from webhook.errors import BadInput
+from webhook.install.terminal import check_namespace
 from webhook.kube import names
 
 
@@ -35,8 +35,8 @@ def command(
     context: str | None,
 ) -> None:
     """Compare trials by their metrics, running ones too. A result lasts as long as its Pod."""
-    if namespace and not re.fullmatch(r"[a-z0-9-]{1,63}", namespace):
-        raise BadInput(f"--namespace: {namespace!r} is no namespace's name; see `kubectl get namespaces`")
+    if namespace:
+        check_namespace(namespace, "--namespace")
     if experiment and not names.is_label_value(experiment):
         raise BadInput(f"--experiment: {experiment!r} is no label value; give that of trialhook.dev/experiment")
     import asyncio

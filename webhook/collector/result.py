@@ -33,12 +33,16 @@ def spelled(value: float) -> float | str:
     return value if math.isfinite(value) else "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
 
 
+def spelled_fields(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: spelled(each) if isinstance(each, float) else each for key, each in fields.items()}
+
+
 def _forms(result: Result) -> Iterator[dict[str, Any]]:
     """Ever shorter forms. The last values of the first metrics, and the rule that fired, are the last to go."""
     head: dict[str, Any] = {"version": VERSION}
     if result.exit_code is not None:
         head["exitCode"] = result.exit_code
-    rule = {key: spelled(each) if type(each) is float else each for key, each in (result.stopped_by or {}).items()}
+    rule = spelled_fields(result.stopped_by or {})
     notes = _present(stoppedBy=rule, missing=result.missing, problems=result.problems)
     for points in (32, 16, 8):
         yield head | {"metrics": {name: _summary(each, points) for name, each in result.series.items()}} | notes

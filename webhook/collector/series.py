@@ -29,8 +29,11 @@ class Series:
         return (self.lowest, self.highest) if self.lowest <= self.highest else (math.nan, math.nan)
 
     def curve(self, most: int) -> list[float]:
-        """At most `most` values, at least two, evenly spread from the first to the last."""
-        values = self.samples if (self.count - 1) % self.stride == 0 else [*self.samples, self.last]
-        if len(values) <= most:
-            return values
-        return [values[round(index * (len(values) - 1) / (most - 1))] for index in range(most)]
+        return spread(self.samples if (self.count - 1) % self.stride == 0 else [*self.samples, self.last], most)
+
+
+def spread(values: list[float], most: int) -> list[float]:
+    """At most `most` of the values, evenly spread from the first to the last; `most` is at least two."""
+    if len(values) <= most:
+        return values
+    return [values[round(index * (len(values) - 1) / (most - 1))] for index in range(most)]

@@ -9,6 +9,7 @@ import jsonpatch
 import orjson
 
 from webhook.kube import Json, documents
+from webhook.kube.workloads import copy, named
 
 NAME = "trialhook"  # of most of our objects, and of the default namespace
 LABELS = {"app.kubernetes.io/name": NAME}
@@ -59,7 +60,7 @@ def find(objects: Iterable[Json], kind: str, name: str | None = None) -> Json:
 
 def container_of(deployment: Json) -> Json:
     containers: list[Json] = deployment["spec"]["template"]["spec"]["containers"]
-    return next((each for each in containers if each["name"] == NAME), containers[0])
+    return named(containers, NAME) or containers[0]
 
 
 def _build(folders: list[Path]) -> list[Json]:
@@ -67,7 +68,7 @@ def _build(folders: list[Path]) -> list[Json]:
     for folder in folders:
         (kustomization,) = documents.read([str(folder / "kustomization.yaml")])
         files = [str(folder / name) for name in kustomization.body.get("resources", [])]
-        objects += [orjson.loads(orjson.dumps(each.body)) for each in documents.read(files)]  # unshares YAML's aliases
+        objects += [copy(each.body) for each in documents.read(files)]  # unshares YAML's aliases
         for patch in kustomization.body.get("patches", []):
             (operations,) = documents.parse(patch["patch"].encode(), str(folder))
             jsonpatch.apply_patch(find(objects, **patch["target"]), operations, in_place=True)

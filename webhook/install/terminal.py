@@ -1,4 +1,4 @@
-"""What the installing commands share on a terminal: progress lines, and the check of a namespace's name."""
+"""What the cluster's commands share on a terminal: progress lines, and the check of a namespace's name."""
 
 import re
 from collections import Counter
@@ -6,6 +6,7 @@ from collections import Counter
 import click
 
 from webhook.errors import BadInput, printable
+from webhook.kube import names
 
 _COLOURS = {
     **dict.fromkeys(("created", "checked", "ok"), "green"),
@@ -27,7 +28,7 @@ class Tally(Counter[str]):
 
 
 def check_namespace(name: str, given_as: str) -> str:
-    if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", name):
+    if not re.fullmatch(names.DNS_LABEL, name) or len(name) > names.MAX_LABEL:
         raise BadInput(
             f"{given_as}: {name!r} is no namespace's name; use up to 63 lower-case letters, digits and dashes"
         )

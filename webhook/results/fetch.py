@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from webhook.cluster.api import Api, ApiError
 from webhook.kube import Json, keys
+from webhook.kube.workloads import named
 from webhook.results import report, rows
 from webhook.results.report import Report
 
@@ -43,8 +44,7 @@ class Trials:
         return list(found.values())
 
     async def _report(self, pod: Json) -> Report | None:
-        statuses = pod["status"].get("initContainerStatuses", [])
-        status = next((each for each in statuses if each["name"] == keys.COLLECTOR_CONTAINER), None)
+        status = named(pod["status"].get("initContainerStatuses"), keys.COLLECTOR_CONTAINER)
         if not status:
             return None
         ended = status["state"].get("terminated") or status.get("lastState", {}).get("terminated") or {}

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
-from webhook.collector.result import VERSION, spelled
+from webhook.collector.result import VERSION, spelled, spelled_fields
+from webhook.collector.series import spread
 from webhook.errors import printable
 from webhook.kube import Json
 from webhook.results.report import Metric
@@ -100,18 +101,14 @@ def _record(row: Row) -> Json:
         "arguments": row.arguments,
         "metrics": {name: _summary(metric) for name, metric in row.report.metrics.items()},
         "missing": row.report.missing,
-        "stoppedBy": rule and {key: _strict(value) for key, value in rule.items()},
+        "stoppedBy": rule and spelled_fields(rule),
         "notes": row.report.notes,
     }
 
 
 def _summary(metric: Metric) -> Json:
     figures = {"last": metric.last, "min": metric.lowest, "max": metric.highest, "count": metric.count}
-    return {key: _strict(value) for key, value in figures.items()} | {"curve": list(map(spelled, metric.curve))}
-
-
-def _strict(value: object) -> object:
-    return spelled(value) if isinstance(value, float) else value
+    return spelled_fields(figures) | {"curve": list(map(spelled, metric.curve))}
 
 
 def _padded(cells: list[str]) -> list[str]:
@@ -136,9 +133,7 @@ def _duration(seconds: int | None) -> str:
 
 
 def _sparkline(metric: Metric | None) -> str:
-    curve = metric.curve if metric else []
-    if len(curve) > _SPARKS:
-        curve = [curve[round(index * (len(curve) - 1) / (_SPARKS - 1))] for index in range(_SPARKS)]
+    curve = spread(metric.curve, _SPARKS) if metric else []
     halves = [value / 2 for value in curve]  # whose differences cannot overflow
     finite = [value for value in halves if math.isfinite(value)]
     low, span = min(finite, default=0), max(finite, default=0) - min(finite, default=0) or 1

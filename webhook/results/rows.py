@@ -108,7 +108,7 @@ def _row(
 
 def _trainer(pod: Json) -> Json:
     containers: list[Json] = pod["spec"]["containers"]
-    primary = (each for each in containers if any(entry["name"] == "TRIAL_RUN_ID" for entry in each.get("env", [])))
+    primary = (each for each in containers if named(each.get("env"), "TRIAL_RUN_ID"))
     return next(primary, containers[0])
 
 
