@@ -64,6 +64,11 @@ def test_platforms_need_agree_only_on_what_is_needed(client, registry):
     assert "disagree on the user" in str(client.denial(image, needs=["user"]))
 
 
+def test_platforms_that_differ_in_the_group_alone_agree_on_the_user(client, registry):
+    images = registry.image(["fit"], user="1000"), registry.image(["fit"], user="1000:100", platform="linux/arm64")
+    assert client.inspect(registry.tag("fit:1", registry.index(*images)), needs=["user"]).user == "1000"
+
+
 def test_a_digest_alone_takes_one_request_and_no_agreement(client, registry):
     assert client.inspect(multi(registry, "linux/amd64", "linux/arm64"), needs=["digest"]).digest == registry.digest()
     assert len(registry.requests) == 1

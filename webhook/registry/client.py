@@ -95,7 +95,7 @@ def _agreed(answer: Answer, lookup: Lookup) -> Image:
         if "command" in lookup.needs:
             _require_one(answer, "command", lambda image: image.entrypoint + (() if lookup.has_args else image.cmd))
         if "user" in lookup.needs:
-            _require_one(answer, "user", lambda image: image.user)
+            _require_one(answer, "user", lambda image: image.user.partition(":")[0])  # the group is not needed
     return next(iter(answer.images))
 
 
