@@ -48,7 +48,16 @@ def katib_trial(name: str) -> tuple[Json, Json, Json]:
         securityContext={},
         priority=0,
     )
+    pod["metadata"]["managedFields"] = [{"manager": "kube-controller-manager", "fieldsV1": _owned_fields(pod)}]
     return trial, owner, pod
+
+
+def _owned_fields(value: object) -> Json:
+    """The outline of an object that the API server attaches to it before admission."""
+    if isinstance(value, dict):
+        return {".": {}} | {f"f:{key}": _owned_fields(item) for key, item in value.items()}
+    named = [item for item in value if isinstance(item, dict) and "name" in item] if isinstance(value, list) else []
+    return {f'k:{{"name":"{item["name"]}"}}': _owned_fields(item) for item in named}
 
 
 _FIVE = (

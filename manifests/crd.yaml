@@ -1351,8 +1351,8 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: set exactly one of persistentVolumeClaim, ephemeral, emptyDir, configMap, secret, downwardAPI, projected, csi, nfs, hostPath
-                    rule: '(has(self.persistentVolumeClaim) ? 1 : 0) + (has(self.ephemeral) ? 1 : 0) + (has(self.emptyDir) ? 1 : 0) + (has(self.configMap) ? 1 : 0) + (has(self.secret) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.projected) ? 1 : 0) + (has(self.csi) ? 1 : 0) + (has(self.nfs) ? 1 : 0) + (has(self.hostPath) ? 1 : 0) == 1'
+                  - message: set at most one of persistentVolumeClaim, ephemeral, emptyDir, configMap, secret, downwardAPI, projected, csi, nfs, hostPath
+                    rule: '(has(self.persistentVolumeClaim) ? 1 : 0) + (has(self.ephemeral) ? 1 : 0) + (has(self.emptyDir) ? 1 : 0) + (has(self.configMap) ? 1 : 0) + (has(self.secret) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.projected) ? 1 : 0) + (has(self.csi) ? 1 : 0) + (has(self.nfs) ? 1 : 0) + (has(self.hostPath) ? 1 : 0) <= 1'
                   - message: names that start with trialhook- are ours; choose another
                     rule: '!self.name.startsWith(''trialhook-'')'
                   properties:

@@ -208,6 +208,11 @@ def test_the_code_volume_is_mounted_and_is_the_default_working_directory(written
     assert result.container["workingDir"] == directory
 
 
+def test_a_volume_whose_source_is_null_is_an_empty_dir_as_on_a_pod():
+    result = preview(job(), profile(volumes=[{"name": "scratch", "emptyDir": None}]))
+    assert result.spec["volumes"] == [{"name": "scratch", "emptyDir": {}}]
+
+
 def test_the_code_is_not_mounted_again_when_a_macro_has_changed():
     default = profile(code={"claimName": "src", "mountPath": "/code/${trial}"})
     first = preview(job(), default)

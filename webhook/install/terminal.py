@@ -1,6 +1,5 @@
 """What the cluster's commands share on a terminal: progress lines, and the check of a namespace's name."""
 
-import re
 from collections import Counter
 
 import click
@@ -28,7 +27,7 @@ class Tally(Counter[str]):
 
 
 def check_namespace(name: str, given_as: str) -> str:
-    if not re.fullmatch(names.DNS_LABEL, name) or len(name) > names.MAX_LABEL:
+    if not names.is_namespace(name):
         raise BadInput(
             f"{given_as}: {name!r} is no namespace's name; use up to 63 lower-case letters, digits and dashes"
         )

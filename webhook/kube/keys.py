@@ -23,5 +23,9 @@ KATIB_INJECTION = "katib.kubeflow.org/metrics-collector-injection"  # on a names
 KATIB_TRIAL = "katib.kubeflow.org/trial"
 KATIB_EXPERIMENT = "katib.kubeflow.org/experiment"
 
+# What a profile's Secrets are expected to hold.
+S3_SECRET = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+WANDB_SECRET = "password"
+
 COLLECTOR_CONTAINER = "trialhook-collector"
 SHELL_CONTAINER = "trialhook-shell"

@@ -29,6 +29,10 @@ def is_name(text: str) -> bool:
     return len(text) <= MAX_NAME and _DNS_NAME.fullmatch(text) is not None
 
 
+def is_namespace(text: str) -> bool:
+    return len(text) <= MAX_LABEL and re.fullmatch(DNS_LABEL, text) is not None
+
+
 def is_data_key(text: str) -> bool:
     """Whether a Secret or a ConfigMap may have this key."""
     return len(text) <= MAX_NAME and _DATA_KEY.fullmatch(text) is not None

@@ -109,7 +109,7 @@ def _wandb(setting: Setting, trial: Trial) -> Iterator[Json]:
     if (secret := wandb.get("apiKeySecret")) and names.is_name(secret["name"]):
         key = secret.get("key")
         if key is None or names.is_data_key(key):
-            yield _secret(_API_KEY, secret["name"], key or "password")
+            yield _secret(_API_KEY, secret["name"], key or keys.WANDB_SECRET)
     yield from _values(WANDB_NAME=literal(trial.name), WANDB_RUN_GROUP=literal(trial.experiment))
     if trial.is_primary_pod:
         yield _field("WANDB_RUN_ID", trial.run_id_field)
@@ -118,7 +118,7 @@ def _wandb(setting: Setting, trial: Trial) -> Iterator[Json]:
 def _s3(setting: Setting, trial: Trial) -> Iterator[Json]:
     s3 = setting.value
     if secret := s3.get("secretName"):
-        yield from (_secret(name, secret, name) for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"))
+        yield from (_secret(name, secret, name) for name in keys.S3_SECRET)
     endpoint = s3.get("endpoint")
     yield from _values(AWS_ENDPOINT_URL_S3=endpoint, S3_ENDPOINT_URL=endpoint, AWS_REGION=s3.get("region"))
 

@@ -106,12 +106,12 @@ class UniqueBy(Constraint):
         return schema | {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": [to_camel(self.field)]}
 
 
-def one_of(*names: str) -> Rule:
-    """Exactly one of these fields, spelt as in a profile, is set."""
+def one_of(*names: str, or_none: bool = False) -> Rule:
+    """Just one of these fields, spelt as in a profile, is set."""
     return Rule(
-        f"set exactly one of {', '.join(names)}",
-        " + ".join(f"(has(self.{name}) ? 1 : 0)" for name in names) + " == 1",
-        lambda block: len(block.model_dump(by_alias=True, exclude_none=True).keys() & names) == 1,
+        f"set {'at most' if or_none else 'exactly'} one of {', '.join(names)}",
+        " + ".join(f"(has(self.{name}) ? 1 : 0)" for name in names) + (" <= 1" if or_none else " == 1"),
+        lambda block: len(block.model_dump(by_alias=True, exclude_none=True).keys() & names) in (1, int(not or_none)),
     )
 
 

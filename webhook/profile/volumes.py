@@ -197,6 +197,7 @@ class Volume(Block):
         one_of(
             *("persistentVolumeClaim", "ephemeral", "emptyDir", "configMap", "secret"),
             *("downwardAPI", "projected", "csi", "nfs", "hostPath"),
+            or_none=True,  # a bare `emptyDir:` is null, and a volume with no source is an emptyDir
         ),
         Rule(
             "names that start with trialhook- are ours; choose another",

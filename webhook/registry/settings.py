@@ -1,14 +1,13 @@
 """The --registries file. docs/registries.md describes it."""
 
 import os
-import re
 import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 
-from webhook.kube import durations
+from webhook.kube import durations, names
 from webhook.kube.images import Image
 from webhook.registry import keyring, reference
 from webhook.registry.faults import Fault
@@ -16,7 +15,6 @@ from webhook.registry.fields import Field
 from webhook.registry.reference import DOCKER_HUB, DOCKER_HUB_ALIAS, Reference
 
 _PROVIDER_VERSIONS = [f"credentialprovider.kubelet.k8s.io/{version}" for version in ("v1", "v1beta1", "v1alpha1")]
-_NAMESPACE = re.compile(r"\*|[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,7 +141,7 @@ def _image(entry: Field) -> Image:
 def _providers(entry: Field) -> list[ProviderSettings]:
     entry.only("config", "binDir", "namespaces")
     for namespace in entry["namespaces"].items(required=True):
-        if not _NAMESPACE.fullmatch(namespace.text()):
+        if namespace.text() != "*" and not names.is_namespace(namespace.text()):
             raise namespace.error('must be the name of a namespace, or "*" for all')
     folder, namespaces = entry["binDir"].location(), frozenset(entry["namespaces"].words())
     config = Field.load(entry["config"].location())

@@ -45,6 +45,9 @@ _SINGLE |= {field: field for field in ("timeout", "resourceEnv", "wandb", "s3", 
 
 def flatten(spec: Json, source: str) -> Entries:
     parts = {part: _keyed(part, _at(spec, path) or {}) for part, path in _PARTS.items()}
+    parts["volumes"] = {
+        name: each if len(each) > 1 else each | {"emptyDir": {}} for name, each in parts["volumes"].items()
+    }
     parts["image"].pop("pullSecrets", None)
     parts["metrics"] |= {f"mlflow.{key}": value for key, value in parts["metrics"].pop("mlflow", {}).items()}
     if parts["metrics"].get("patterns"):  # or a lesser profile's json would switch them off

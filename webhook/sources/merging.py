@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from webhook.kube.keys import S3_SECRET
 from webhook.sources.flattening import Entries, field_of
 from webhook.trial import Defaults, Setting
 
@@ -18,7 +19,7 @@ _VARIABLES = {
     ("wandb", "project"): ("WANDB_PROJECT",),
     ("wandb", "baseUrl"): ("WANDB_BASE_URL",),
     ("wandb", "apiKeySecret"): ("WANDB_API_KEY",),
-    ("s3", "secretName"): ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
+    ("s3", "secretName"): S3_SECRET,
     ("s3", "endpoint"): ("AWS_ENDPOINT_URL_S3", "S3_ENDPOINT_URL"),
     ("s3", "region"): ("AWS_REGION",),
 }

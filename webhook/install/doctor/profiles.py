@@ -10,10 +10,10 @@ from webhook.install import objects, registration
 from webhook.install.doctor import tenants
 from webhook.install.doctor.findings import REINSTALL, Finding, Installation, failed, ok, warning
 from webhook.kube import Json
+from webhook.kube.keys import S3_SECRET, WANDB_SECRET
 from webhook.profile import GROUP, PLURAL, validate
 
 _DEFINITION = objects.reference("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{PLURAL}.{GROUP}")
-_S3_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 
 # A field with one of these names refers to an object of that kind, however deep it is.
 _KINDS = {
@@ -110,7 +110,7 @@ def _nested_needs(value: Any, path: str) -> Iterator[_Need]:
 
 def _keys(field: str, source: Json) -> tuple[str, ...]:
     if field == "s3":
-        return _S3_KEYS
+        return S3_SECRET
     if field == "apiKeySecret":
-        return (source.get("key", "password"),)
+        return (source.get("key", WANDB_SECRET),)
     return tuple(each["key"] for each in (source, *source.get("items", [])) if "key" in each)

@@ -86,7 +86,8 @@ def _why_not(obj: Json, pod: Json, namespace: Json, live: Json | None) -> Findin
     if owner := next((kind for kind in owners if kind in _NEVER), None):
         return ok(f"the pods of a {owner} never are")
     if entry["name"] == registration.KATIB_ENTRY and "Trial" not in owners:
-        return ok("its namespace has only Katib's label, where only what a Katib Trial owns is a trial")
+        unless = f"; if a Trial owns its {owners[0]}, it came before the webhook did" if owners else ""
+        return ok(f"its namespace has only Katib's label, where only what a Katib Trial owns is a trial{unless}")
     if owner := next((kind for kind in owners if kind in _LONG_RUNNING), None):
         if keys.TRIAL not in objects.labels(pod):
             return ok(f"a {owner}'s pod is one only with the label {keys.TRIAL}")
