@@ -9,7 +9,7 @@ import yaml
 
 from tests.support import previewing
 from tests.support.cli import TRIALHOOK, environment, trialhook
-from tests.support.objects import container, job, manifest, pod, template
+from tests.support.objects import container, job, manifest, owned_by, pod, template
 
 METRICS = {"trialhook.dev/metrics": "loss"}
 SETTINGS = manifest("v1", "ConfigMap", "settings", data={"mode": "0644"})
@@ -95,6 +95,20 @@ def test_templates_are_found_in_any_workload():
     assert ["initContainers" in each["spec"] for each in found] == [True, True, False, False]
 
 
-def test_a_deployment_is_left_alone():
-    deployment = manifest("apps/v1", "Deployment", "web", spec={"template": template()})
-    assert previewing.once(deployment).object == deployment
+@pytest.mark.parametrize(
+    ("kind", "name"), [("Deployment", "web"), ("Rollout", "web"), ("Service", "web"), ("Configuration", None)]
+)
+def test_what_serves_is_left_alone(kind, name):
+    served = manifest("example.invalid/v1", kind, "web", spec={"template": template(container(name=name))})
+    assert previewing.once(served).object == served
+
+
+def test_a_cronjob_hands_down_its_keys_but_not_its_name():
+    cron = manifest("batch/v1", "CronJob", "cron", {"uid": "1", "annotations": METRICS})
+    result = previewing.preview(job(metadata=owned_by(cron)), cron)
+    assert (result.pod["metadata"]["labels"], len(result.spec["initContainers"])) == ({"trialhook.dev/trial": "fit"}, 1)
+
+
+def test_a_job_without_labels_keeps_getting_its_templates():
+    labels = previewing.preview(job(labels={"team": "vision"})).object["metadata"]["labels"]
+    assert labels == {"team": "vision", "trialhook.dev/trial": "fit"}

@@ -126,3 +126,22 @@ def test_what_katibs_own_injector_wrapped_is_not_wrapped_again():
 def test_the_templates_inside_katibs_own_objects_are_left_alone():
     trial = katib.trial(runSpec=job())
     assert previewing.once(trial).object == trial
+
+
+def test_a_custom_collector_with_capabilities_of_its_own_is_restricted_too():
+    custom = container(name="mine", securityContext={"capabilities": {"drop": ["ALL"]}})
+    trial = katib.trial(metricsCollector={"collector": {"kind": "Custom", "customCollector": custom}})
+    result = previewing.preview(*objects(container(securityContext={"allowPrivilegeEscalation": False}), trial=trial))
+    assert (
+        result.spec["containers"][1]["securityContext"]
+        == {"allowPrivilegeEscalation": False} | custom["securityContext"]
+    )
+
+
+def test_a_container_that_only_has_the_collectors_name_is_denied():
+    assert "rename one of them" in previewing.denial(*objects(container(), container(name=katib.COLLECTOR)))
+
+
+def test_the_metrics_annotation_on_a_katib_trial_gives_a_warning():
+    [warning] = previewing.preview(*objects(annotations={"trialhook.dev/metrics": "loss"})).warnings
+    assert "is ignored: Katib Trial default/tune-a1 names the metrics" in warning

@@ -56,6 +56,14 @@ def test_a_container_is_found_although_a_mesh_has_put_its_own_first(server):
     assert update(server, stored, set_command("python", "fit.py"))[1] == stored
 
 
+def test_a_copy_of_a_trial_that_is_changed_further_can_be_applied_again(server):
+    copied = server.admit(job(annotations=METRICS)).object
+    pod_of(copied)["metadata"]["annotations"]["trialhook.dev/metrics"] = "f1"
+    stored = server.admit(copied).object
+    assert stored != copied
+    assert server.admit(copied, operation="UPDATE", oldObject=stored).object == stored
+
+
 def test_the_record_holds_no_value(server):
     stored = server.admit(pod(container(env=[{"name": "TOKEN", "value": "hunter2"}]))).object
     assert "hunter2" not in stored["metadata"]["annotations"][ORIGINAL]

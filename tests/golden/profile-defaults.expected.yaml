@@ -4,6 +4,7 @@ metadata:
   labels:
     cost-center: vision
     submitter: preview
+    team: vision
     trialhook.dev/trial: fit
   name: fit
 spec:

@@ -85,6 +85,21 @@ def test_a_pod_of_many_containers_and_variables_is_admitted(server):
     assert verdict.object["spec"]["containers"][-1]["securityContext"]["allowPrivilegeEscalation"] is False
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["a", "$(" * 10**6],
+        ["sh", "-" + "o" * 10**6 + "1", "x"],
+        ["sh", "-c", "for a" + " " * 10**6, "y"],
+        ['"' + '\\"' * 10**5],
+    ],
+    ids=["references", "options", "loop", "quotes"],
+)
+def test_no_long_word_takes_quadratic_time(server, command):
+    annotations = {"trialhook.dev/metrics": "loss", "trialhook.dev/argv": "katib"}
+    assert server.admit(pod(container(command=command), annotations=annotations)).allowed
+
+
 def test_endless_headers_are_refused(opened):
     connection = opened(b"POST /mutate HTTP/1.1\r\nX: " + b"a" * 70000)
     assert connection.recv(4096).startswith(b"HTTP/1.1 400")

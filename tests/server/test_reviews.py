@@ -113,6 +113,25 @@ def test_kubectls_default_container_is_the_primary_one(server):
     assert ["env" in each for each in mutated["spec"]["containers"]] == [False, True]
 
 
+def test_a_sidecar_of_any_name_that_is_put_first_after_us_is_not_taken_for_the_trainer(server):
+    mutated = server.admit(pod(annotations={"trialhook.dev/metrics": "loss"})).object
+    mutated["spec"]["containers"].insert(0, container(name="agent"))
+    agent = server.admit(mutated).object["spec"]["containers"][0]
+    assert (agent["command"], "env" in agent) == (["python", "fit.py"], False)
+
+
+def test_an_empty_trial_label_counts_as_absent(server):
+    assert server.admit(pod(labels={TRIAL: ""}), userInfo=None).object["metadata"]["labels"] == {TRIAL: "fit"}
+
+
+def test_a_pod_for_windows_nodes_is_neither_wrapped_nor_hardened(server):
+    verdict = server.admit(
+        pod(annotations={"trialhook.dev/metrics": "a"}, nodeSelector={"kubernetes.io/os": "windows"})
+    )
+    assert verdict.object["spec"]["containers"][0].keys() == {"name", "image", "command", "env"}
+    assert "Windows" in verdict.warnings[0]
+
+
 def test_a_copy_that_asks_for_other_metrics_gets_them(server):
     copy = server.admit(job(annotations={"trialhook.dev/metrics": "loss"})).object
     pod_of(copy)["metadata"]["annotations"]["trialhook.dev/metrics"] = "f1"

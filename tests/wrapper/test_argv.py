@@ -60,6 +60,8 @@ SCRIPT = 'printf "%s\\0" start'
         (["sh", "-c"], [SCRIPT, "--lr=1", "a b"], ["--lr=1", "a", "b"]),
         (["/bin/sh", "-ec", f"{SCRIPT} 'a  b' # comment"], [], ["a  b"]),
         (["bash", "-eo", "pipefail", "-c", f"{SCRIPT} x\n{SCRIPT}\n"], [], ["x", "start"]),
+        (["sh", "-c", f"{SCRIPT} '$1'"], ["--lr=1"], ["$1", "--lr=1"]),
+        (["env", "WHO=me", "sh", "-c", f"true; {SCRIPT} $WHO"], [], ["me"]),
         (["sh", "-c", f'{SCRIPT} "$0" "$@"'], ["zero", "one two"], ["zero", "one two"]),
         (["sh", "-c", f'{SCRIPT} "${{1}}"', "zero"], ["one two"], ["one two"]),
     ],
@@ -87,3 +89,8 @@ def test_under_katib_plain_words_need_no_shell_and_give_no_warning(command):
     result = previewing.once(pod(container(command=command), annotations=KATIB | {"trialhook.dev/metrics": "loss"}))
     wrapped = result.container["command"]
     assert (wrapped[wrapped.index("--") + 1 :], result.warnings) == (command, [])
+
+
+def test_a_command_that_only_looks_like_the_wrapper_is_kept_whole(node):
+    bare = container(command=["sh", "-c", f'{SCRIPT} "$0" "$@"', "trialhook", "--", "a"])
+    assert shown(node.run(node.admit(bare))[1]) == ["trialhook", "--", "a"]

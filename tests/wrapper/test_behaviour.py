@@ -101,6 +101,18 @@ def test_where_the_image_has_gnu_env_the_trainer_does_not_start_with_int_and_qui
     assert [ignored >> (number - 1) & 1 for number in (signal.SIGINT, signal.SIGQUIT)] == [0, 0]
 
 
+def test_the_exit_code_survives_a_signal_that_arrives_as_the_trainer_ends(node):
+    admitted = node.admit(script("trap '' TERM; sleep 0.1; kill 0; exit 9"))
+    assert [node.run(admitted)[0] for _ in range(4)] == [9] * 4
+
+
+def test_a_daemon_does_not_make_a_terminated_trainer_wait_out_its_grace_period(node):
+    trainer = script("exec 3<&0; setsid sh -c 'echo ready; read -r _ <&3' & exec sleep 100")
+    process = started(node, node.admit(trainer, terminationGracePeriodSeconds=600))
+    process.terminate()
+    assert process.wait(60) == 143
+
+
 def test_an_unhandled_term_ends_the_trainer_with_143(node):
     process = started(node, node.admit(script("echo ready; exec sleep 60")))
     process.terminate()

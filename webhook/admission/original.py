@@ -29,16 +29,17 @@ _MAX_ANNOTATION_BYTES = 256 * 1024  # the API server's limit for all of an objec
 def record(before: Workload, after: Workload) -> Notes:
     if after.is_pod and "Job" in after.controller_kinds:
         return  # a Job's controller creates its pods, and nobody applies them
-    touched = {"pod": _touched(before.pod, after.pod)}
-    if not touched["pod"] and before.job == after.job:
+    if before.outermost == after.outermost:
         return
+    annotations = after.pod["metadata"].get("annotations", {})
+    touched = _read(annotations)
+    touched["pod"] = _touched(before.pod, after.pod, touched.get("pod"))
     if before.job is not None and after.job is not None:
-        touched["job"] = _touched(_without_template(before.job), _without_template(after.job))
-    annotations = after.pod["metadata"].setdefault("annotations", {})
-    text = orjson.dumps({"v": _VERSION} | _union(_read(annotations), touched)).decode()
+        touched["job"] = _touched(_without_template(before.job), _without_template(after.job), touched.get("job"))
+    text = orjson.dumps({"v": _VERSION} | touched).decode()
     others = sum(len(key) + len(value.encode()) for key, value in annotations.items() if key != keys.ORIGINAL)
     if others + len(keys.ORIGINAL) + len(text) <= _MAX_ANNOTATION_BYTES:
-        annotations[keys.ORIGINAL] = text
+        after.pod["metadata"]["annotations"] = annotations | {keys.ORIGINAL: text}
         yield changed("lets the same manifest be applied again", BUILT_IN)
 
 
@@ -52,9 +53,7 @@ def reapply(obj: Json, old: Json, kind: str) -> list[Json]:
     _restore(update.pod, stored.pod, touched.get("pod"))
     if update.job is not None and stored.job is not None:
         _restore(update.job, stored.job, touched.get("job"))
-    update.pod.setdefault("metadata", {}).setdefault("annotations", {}).setdefault(
-        keys.ORIGINAL, annotations[keys.ORIGINAL]
-    )
+    update.pod.setdefault("metadata", {}).setdefault("annotations", {})[keys.ORIGINAL] = annotations[keys.ORIGINAL]
     return diff(obj, update.root)
 
 
@@ -62,16 +61,19 @@ def _without_template(job: Json) -> Json:
     return job | {"spec": job["spec"] | {"template": None}}
 
 
-def _touched(old: Json, new: Json) -> Json:
-    tree: Json = {}
+def _touched(old: Json, new: Json, earlier: object) -> Json:
+    """`earlier` is what previous passes recorded here. A field that they hashed whole stays a leaf."""
+    tree = dict(earlier) if isinstance(earlier, dict) else {}
     for key in new if old.keys() <= new.keys() else {**new, **old}:
         was, now = old.get(key), new.get(key)
         if was == now:
             continue
-        if type(now) is dict and (type(was) is dict or key == "metadata"):
-            tree[key] = _touched(was or {}, now)
+        if isinstance(known := tree.get(key), str):
+            tree[key] = " ".join(dict.fromkeys([*known.split()[: _MAX_HASHES - 1], _hash(was)]))
+        elif type(now) is dict and (type(was) is dict or key == "metadata"):
+            tree[key] = _touched(was or {}, now, known)
         elif key in _BY_NAME and was and now:
-            tree[key] = _touched(_by_name(was), _by_name(now))
+            tree[key] = _touched(_by_name(was), _by_name(now), known)
         else:
             tree[key] = _hash(was)
     return tree
@@ -136,16 +138,3 @@ def _read(annotations: Json) -> Json:
     if not isinstance(found, dict) or found.get("v") != _VERSION:
         return {}
     return {part: found[part] for part in ("pod", "job") if isinstance(found.get(part), dict)}
-
-
-def _union(earlier: Json, later: Json) -> Json:
-    tree = dict(earlier)
-    for key, node in later.items():
-        known = tree.setdefault(key, node)
-        if isinstance(known, dict) and isinstance(node, dict):
-            tree[key] = node if known is node else _union(known, node)
-        elif not isinstance(known, str):
-            tree[key] = node
-        elif isinstance(node, str) and node not in known.split():
-            tree[key] = " ".join([*known.split()[: _MAX_HASHES - 1], node])
-    return tree

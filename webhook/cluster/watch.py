@@ -15,7 +15,7 @@ from webhook.log import log
 # A connection that dies silently is noticed when its watch should have ended.
 _WATCH_SECONDS = (45, 75)
 _RETRY_SECONDS = (0.3, 0.9)
-_FORBIDDEN_RETRY_SECONDS = 3
+_IDLE_RETRY_SECONDS = 3
 
 
 class Watch:
@@ -48,9 +48,11 @@ class Watch:
                 self._handle(error.status, str(error))
             except Exception as error:  # an event that we cannot read must not end the watch for good
                 self._handle(-1, type(error).__name__)
-            await asyncio.sleep(_FORBIDDEN_RETRY_SECONDS if self.is_forbidden else self._pause())
+            await asyncio.sleep(self._pause())
 
     def _pause(self) -> float:
+        if self._last_status in (403, 404) and not self._on_change:  # likely to last, and GETs stand in meanwhile
+            return _IDLE_RETRY_SECONDS
         return 0.05 if self._last_status is None else random.uniform(*_RETRY_SECONDS)
 
     async def _list(self) -> None:

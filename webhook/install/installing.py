@@ -102,11 +102,6 @@ async def _register(api: Api, wanted: Json, options: Options, replace_katib: boo
     is_new = await registration.register(api, harmless, only_if_absent=True) == "created"
     if _is_harmless(await api.get(REGISTRATION)):
         await _check(api, options.namespace)
-    if replace_katib and options.namespace == registration.served_from(theirs):
-        raise Failure(
-            f"no trial is made in trialhook's own namespace, so Katib's experiments in {options.namespace} would get "
-            "no collector; nothing was changed. Choose another --namespace"
-        )
     if replace_katib:
         await katib.take_out(api, report)
     outcome = await registration.register(api, wanted)

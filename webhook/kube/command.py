@@ -12,6 +12,7 @@ def literal(text: str) -> str:
 def wrapper_length(command: list[str]) -> int:
     """How many of the first words are our wrapper, of any version; 0 if the command is bare."""
     for flag in (1, 2):  # after `/bin/sh`, or after `busybox sh`
-        if command[flag : flag + 3 : 2] == ["-c", WRAPPER_NAME] and END_OF_SETTINGS in command[flag + 3 :]:
+        is_ours = command[flag : flag + 3 : 2] == ["-c", WRAPPER_NAME] and END_OF_SETTINGS in command[flag + 4 :]
+        if is_ours and command[flag + 3].startswith("dir="):
             return command.index(END_OF_SETTINGS, flag + 3) + 1
     return 0

@@ -5,9 +5,8 @@ import posixpath
 import re
 
 from webhook.kube import Json
-from webhook.kube.workloads import named
 
-_REFERENCE = re.compile(r"\$\(([^)]*)\)")
+_REFERENCE = re.compile(r"\$\(([^)$]*)\)")
 
 
 def at(container: Json, path: str) -> Json | None:
@@ -36,7 +35,8 @@ def _clean(path: str) -> str:
 def add(spec: Json, container: Json, volume: Json, mount: Json) -> Json:
     """Mount a new volume, under another name if the pod already has one of its name. Returns the mount."""
     name, attempt = volume["name"], 1
-    while named(spec.get("volumes"), name):
+    taken = {each["name"] for each in spec.get("volumes", ())}
+    while name in taken:
         attempt += 1
         name = f"{volume['name']}-{attempt}"
     spec.setdefault("volumes", []).append(volume | {"name": name})
@@ -60,9 +60,7 @@ def lend_env(owner: Json, guest: Json, names: set[str]) -> None:
         if entry["name"] in names:
             names.update(_REFERENCE.findall(entry.get("value", "")))
             lent.append(entry)
-    guest["env"] = [
-        *guest.get("env", ()),
-        *(each for each in reversed(lent) if not named(guest.get("env"), each["name"])),
-    ]
+    present = {entry["name"] for entry in guest.get("env", ())}
+    guest["env"] = [*guest.get("env", ()), *(entry for entry in reversed(lent) if entry["name"] not in present)]
     if "envFrom" in owner and names - {entry["name"] for entry in lent}:
         guest.setdefault("envFrom", list(owner["envFrom"]))

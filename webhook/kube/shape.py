@@ -74,8 +74,9 @@ def _as_type(shape: Any, *, is_required: bool = False) -> Any:
 
 
 def _check_fields(obj: dict[str, Any], shape: Fields) -> None:
+    fields = {key: each for key, each in shape.items() if key != "!"}
     for key, value in list(obj.items()):
-        expected = shape.get(key, shape.get("*")) if key != "!" else shape.get("*")
+        expected = fields.get(key, fields.get("*"))
         if expected is not None and value is None:
             del obj[key]
         elif expected is not None:

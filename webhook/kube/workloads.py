@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 # Their pods serve rather than train, and are trials only if they carry the trial label.
 LONG_RUNNING = frozenset({"Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController", "Node"})
+LONG_RUNNING |= {"Rollout", "DeploymentConfig", "Service"}  # Argo's, OpenShift's and Knative's, which make those
 
 # Containers that other webhooks and controllers put beside the one that does the work.
 PROXIES = frozenset(
@@ -113,7 +114,8 @@ class Workload:
 
     @property
     def is_windows(self) -> bool:
-        return "os" in self.spec and self.spec["os"].get("name") == "windows"
+        spec = self.spec
+        return "windows" in (spec.get("os", {}).get("name"), spec.get("nodeSelector", {}).get("kubernetes.io/os"))
 
     @property
     def outermost(self) -> Json:
@@ -178,7 +180,9 @@ def _templates(root: Json, node: Any, path: str, steps: tuple[str | int, ...]) -
 
 
 def _is_template(node: Any) -> bool:
-    return isinstance(node, dict) and isinstance(node.get("spec"), dict) and "containers" in node["spec"]
+    """Some kinds have templates of nameless containers, which only their controllers make pods of."""
+    containers = isinstance(node, dict) and isinstance(node.get("spec"), dict) and node["spec"].get("containers")
+    return isinstance(containers, list) and any(isinstance(each, dict) and "name" in each for each in containers)
 
 
 def _is_job_template(node: Any, path: str) -> bool:

@@ -23,6 +23,7 @@ from webhook.mutations import (
     priority,
     resources,
     security,
+    users,
     volumes,
     wrapper,
 )
@@ -71,6 +72,6 @@ def image_needs(workload: Workload, trial: Trial) -> tuple[Workload, dict[str, s
     if image.needs_digest(draft, trial):
         needs[primary].add("digest")
     for _, container in draft.containers():
-        if is_restricted and security.needs_user(draft.spec, container, trial):
+        if is_restricted and users.needs_user(draft.spec, container, trial):
             needs[container["name"]].add("user")
     return (draft, needs) if needs else None

@@ -92,8 +92,8 @@ def _arguments(names: list[str], metrics_file: str | None, settings: Settings) -
     args = [f"--metrics={','.join(names)}"]
     if metrics_file:
         args.append(f"--path={metrics_file}")
-    if "format" in settings:
-        args.append(f"--format={settings['format'].value}")
+    if "format" in settings and settings["format"].value == "json":
+        args.append("--format=json")
     if "patterns" in settings:
         args += (f"--pattern={pattern}" for pattern in settings["patterns"].value)
     if "stopWhen" in settings:

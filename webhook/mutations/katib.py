@@ -1,7 +1,7 @@
 """Katib's collector, and the volumes that Katib gives a primary pod."""
 
 from webhook.errors import Denial
-from webhook.kube import Json, mounts
+from webhook.kube import Json, mounts, pod_security
 from webhook.kube.workloads import PROXIES, Workload, copy, named
 from webhook.mutations import guests
 from webhook.mutations.notes import Notes, changed, warning
@@ -19,7 +19,8 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
         yield changed("the checkpoints that the search algorithm shares", source)
 
     collector = named(spec["containers"], wanted.container["name"])
-    if collector is primary or named(spec.get("initContainers"), wanted.container["name"]):
+    is_foreign = collector is not None and not wanted.is_custom and "-s-db" not in collector.get("args", ())
+    if is_foreign or collector is primary or named(spec.get("initContainers"), wanted.container["name"]):
         problem = f"a container is named {wanted.container['name']}, like the collector of {source}"
         raise Denial("katib_trial", f"{workload.path}spec: {problem}; rename one of them")
     if collector is None:
@@ -49,15 +50,11 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
 
 def _container(wanted: KatibCollector, spec: Json, primary: Json) -> Json:
     container = copy(wanted.container)
-    written = container.get("securityContext", {})
-    if (
-        (restrictions := guests.restrictions(primary))
-        and not written.get("privileged")
-        and "capabilities" not in written
-    ):
+    written, restrictions = container.get("securityContext", {}), guests.restrictions(primary)
+    if restrictions and pod_security.is_privileged(written):  # a Custom collector, whose privileges must stay valid
+        restrictions = {key: value for key, value in restrictions.items() if key.startswith("runAs")}
+    if restrictions:
         container["securityContext"] = restrictions | written
-    elif restrictions:  # a Custom collector with privileges of its own, which these must not contradict
-        container["securityContext"] = {k: v for k, v in restrictions.items() if k.startswith("runAs")} | written
     if spec.get("resources") and not wanted.is_custom:
         del container["resources"]  # the pod's budget covers it, and its requests could exceed that
     return container

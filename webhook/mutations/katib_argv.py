@@ -5,15 +5,14 @@ import shlex
 from typing import NamedTuple
 
 from webhook.kube import Json
-from webhook.kube.workloads import named
 
 _SHELLS = frozenset({"sh", "bash", "dash", "ash", "zsh", "ksh", "mksh"})
-_OPTIONS_WITH_VALUE = re.compile(r"[-+][A-Za-z]*[oO][A-Za-z]*|--(rcfile|init-file)")
-_USES_PARAMETERS = re.compile(r"\$\{?[!#]?[0-9@*]|\$\{?#(?![A-Za-z_])|\bfor\s+\w+\s*[;\n]?\s*do\b|\bgetopts\b")
+_OPTIONS_WITH_VALUE = re.compile(r"[-+][^-oO]*[oO].*|--(rcfile|init-file)")
+_USES_PARAMETERS = re.compile(r"\$\{?[!#]?[0-9@*]|\$\{?#(?![A-Za-z_])|\bfor\s++\w++[\s;]++do\b|\bgetopts\b")
 _PLAIN_WORD = re.compile(r"(?![#~])[^\s|&;<>()$`\\\"'*?\[]+")
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 _OPERATOR = re.compile(r"[|&;()\n]")
-_REFERENCE = re.compile(r"\$\$|\$\(([^)]*)\)")
+_REFERENCE = re.compile(r"\$\$|\$\(([^)$]*)\)")
 _ASSIGNMENT = re.compile(r"\w+=")
 _ONLY_IN_A_SHELL = frozenset(
     "! . : alias case cd command eval exec exit export for if read readonly set source time trap ulimit umask unset"  # noqa: SIM905
@@ -36,10 +35,10 @@ def as_katib_reads(from_image: list[str], container: Json, shell: list[str]) -> 
     if not own:
         return exact
     if (script := _script_position(words)) is not None:
-        if script == len(words) - 1 or _USES_PARAMETERS.search(words[script]) or len(from_image) > script + 1:
+        if script == len(words) - 1 or _uses_parameters(words[script]) or len(from_image) > script + 1:
             return exact
         return Argv(exact.command, script, "the words after the script are appended to it")
-    if not _needs_shell(words[0]) and all(_reads_the_same(word, container) for word in own):
+    if not _needs_shell(words[0]) and _read_the_same(own, container):
         return exact
     # Without `exec`, some shells stay in front of the trainer and swallow its signals.
     is_simple = not _needs_shell(words[0]) and not _OPERATOR.search(_QUOTED.sub("", _REFERENCE.sub("x", " ".join(own))))
@@ -49,8 +48,10 @@ def as_katib_reads(from_image: list[str], container: Json, shell: list[str]) -> 
 
 def _script_position(words: list[str]) -> int | None:
     """Where the script is, if this is a shell that is given one."""
-    position = 1 if len(words) > 1 and _program(words[0]) in ("env", "busybox") else 0
-    if _program(words[position]) not in _SHELLS:
+    position = 1 if _program(words[0]) in ("env", "busybox") else 0
+    while 0 < position < len(words) and (words[position].startswith("-") or "=" in words[position]):
+        position += 1
+    if position == len(words) or _program(words[position]) not in _SHELLS:
         return None
     takes_script = False
     position += 1
@@ -63,6 +64,12 @@ def _script_position(words: list[str]) -> int | None:
     return position if takes_script and position < len(words) else None
 
 
+def _uses_parameters(script: str) -> bool:
+    """A $1 in single quotes is some other program's, such as awk's."""
+    unquoted = _QUOTED.sub(lambda quoted: quoted[0] if quoted[0].startswith('"') else "", script)
+    return _USES_PARAMETERS.search(unquoted) is not None
+
+
 def _program(word: str) -> str:
     return word.rpartition("/")[2]
 
@@ -72,16 +79,16 @@ def _needs_shell(first_word: str) -> bool:
     return first in _ONLY_IN_A_SHELL or _ASSIGNMENT.match(first) is not None
 
 
-def _reads_the_same(word: str, container: Json) -> bool:
-    if "$" in word:
-        word = _REFERENCE.sub(lambda match: _likely_value(match, container), word)
-    return _PLAIN_WORD.fullmatch(word) is not None
+def _read_the_same(words: list[str], container: Json) -> bool:
+    if "$" in "".join(words):
+        env = {entry["name"]: entry for entry in container.get("env", ())}
+        words = [_REFERENCE.sub(lambda match: _likely_value(match[0], env.get(match[1], {})), word) for word in words]
+    return all(map(_PLAIN_WORD.fullmatch, words))
 
 
-def _likely_value(reference: re.Match[str], container: Json) -> str:
+def _likely_value(reference: str, entry: Json) -> str:
     """What the kubelet makes of $(NAME), as far as it matters here; the reference itself if there is no telling."""
-    entry = named(container.get("env", [])[::-1], reference[1] or "") or {}
     field = entry.get("valueFrom", {}).get("fieldRef", {}).get("fieldPath")
     if field and not field.startswith("metadata.annotations"):
         return "name"
-    return str(entry.get("value", reference[0]))
+    return str(entry.get("value", reference))

@@ -13,6 +13,9 @@ _WHY = {keys.TRIAL: "names the trial", keys.EXPERIMENT: "groups trials", keys.KA
 def mutate(workload: Workload, trial: Trial) -> Notes:
     overrides = trial.katib.labels if trial.katib else {}
     pod = workload.pod.setdefault("metadata", {})
+    if workload.job is not None and pod.get("labels") and not workload.job.get("metadata", {}).get("labels"):
+        workload.job.setdefault("metadata", {})["labels"] = dict(pod["labels"])
+        yield changed("the API server gives them only to a Job that has no labels", f"{workload.path}metadata.labels")
     yield from _add(pod, "labels", trial.labels, overrides, workload.path)
     yield from _add(pod, "annotations", trial.annotations, {}, workload.path)
     if workload.job is not None:
@@ -31,7 +34,7 @@ def _add(metadata: Json, part: str, wanted: Settings, overrides: Container[str],
         present = metadata.setdefault(part, {})
         if key in present and present[key] == value:
             continue
-        if key in present and key not in overrides:
+        if key in present and key not in overrides and (present[key] or key != keys.TRIAL):
             yield left_out(f"{path}metadata.{part}[{key}]", WRITTEN, source)
         else:
             present[key] = value

@@ -6,10 +6,7 @@ from webhook.kube import Json, pod_security
 from webhook.kube.workloads import Workload
 from webhook.mutations import overrides, users
 from webhook.mutations.notes import WRITTEN, Notes, changed, left_out, warning
-from webhook.mutations.users import needs_user
 from webhook.trial import Trial
-
-__all__ = ["mutate", "needs_user"]
 
 _SECCOMP_ANNOTATION = "container.seccomp.security.alpha.kubernetes.io/"
 

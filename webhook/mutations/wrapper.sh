@@ -8,7 +8,7 @@
 # shellcheck disable=SC2317,SC2329 # functions are called through traps and through _th_while
 # shellcheck disable=SC2030,SC2031 # PATH is changed in subshells so that the trainer's is not
 
-_th_log='' _th_join='' _th_busybox='' _th_watch='' _th_katib='' _th_ending=''
+_th_log='' _th_join='' _th_busybox='' _th_watch='' _th_katib='' _th_ending='' _th_idles=''
 while [ "$1" != -- ]; do
   case $1 in
     # Where the collector is met.
@@ -93,6 +93,8 @@ _th_stopped_early() {
 
 _th_group_is_busy() {
   for _th_file in /proc/[0-9]*/stat; do
+    # shellcheck disable=SC3013 # all three shells know -ef, which here tells the copier
+    [ ! "${_th_file%stat}fd/0" -ef "$_th_pipe" ] || continue
     if [ "$_th_file" = /proc/$$/stat ] || ! read -r _th_line <"$_th_file"; then continue; fi
     # shellcheck disable=SC2086 # split into state, parent and group
     set -- ${_th_line##*) }
@@ -142,6 +144,14 @@ if [ -n "$_th_log" ]; then
   )
 fi
 
+# bash loses the exit code if a signal meets it in `wait` just as the trainer ends, so it idles on a pipe till then.
+# shellcheck disable=SC3028,SC2128 # only bash has it, and no environment can hold an array
+if [ -n "$BASH_VERSINFO" ] && _th_tool mkfifo "$_th_pipe$$" 2>/dev/null; then
+  exec 4<>"$_th_pipe$$"
+  _th_tool rm -f "$_th_pipe$$"
+  _th_idles=1
+fi
+
 trap '_th_forward TERM 143' TERM
 trap '_th_forward HUP 129' HUP
 trap '_th_forward INT 130' INT
@@ -150,10 +160,12 @@ trap '_th_forward USR1 138' USR1
 trap '_th_forward USR2 140' USR2
 # A background command reads /dev/null unless it is handed a saved copy of stdin.
 exec 3<&0
-if [ -n "$_th_log" ]; then _th_launch "$@" <&3 3<&- >"$_th_pipe" 2>&1 & else _th_launch "$@" <&3 3<&- & fi
+if [ -n "$_th_log" ]; then _th_launch "$@" <&3 3<&- 4<&- >"$_th_pipe" 2>&1 & else _th_launch "$@" <&3 3<&- 4<&- & fi
 _th_trainer=$!
 [ -z "$_th_watch" ] || (_th_stop_when_told "$_th_trainer" &) >/dev/null 2>&1
 
+# shellcheck disable=SC3045 # only bash gets here
+while [ -n "$_th_idles" ] && kill -0 "$_th_trainer"; do read -r -t 0.1 _th_line <&4; done 2>/dev/null
 # A trap ends `wait` early, with a code above 128.
 while
   _th_woken=''

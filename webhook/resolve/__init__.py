@@ -82,6 +82,8 @@ async def _describe(
     metrics = annotations.metric_names(requested.annotations) or defaults.metrics.get("names")
     if metrics and metrics.value and is_primary_pod and workload.is_windows:
         warnings.append(f"{metrics.source}: metrics are not collected from Windows pods")
+    if from_katib and metrics and keys.METRICS in requested.annotations:
+        warnings.append(f"{metrics.source} is ignored: {from_katib.source} names the metrics")
     collects = metrics and metrics.value and is_primary_pod and not from_katib and not workload.is_windows
 
     trial = Trial(

@@ -4,7 +4,7 @@ import random
 
 from webhook.errors import Denial
 from webhook.kube import names
-from webhook.kube.workloads import PROXIES, Workload, metadata
+from webhook.kube.workloads import PROXIES, Workload, metadata, named
 from webhook.resolve.owners import Owners
 from webhook.trial import BUILT_IN, Setting
 
@@ -45,6 +45,9 @@ def primary_container(workload: Workload, asked_for: Setting | None) -> Setting:
     default = metadata(workload.pod).get("annotations", {}).get(_DEFAULT_CONTAINER)
     if default in present:
         return Setting(present.index(default), _DEFAULT_CONTAINER)
+    for index, container in enumerate(workload.spec["containers"] if len(present) > 1 else ()):
+        if container["name"] not in PROXIES and "valueFrom" in (named(container.get("env"), "TRIAL_RUN_ID") or ()):
+            return Setting(index, BUILT_IN)  # our earlier choice, although another webhook has put its own first
     return Setting(next((index for index, name in enumerate(present) if name not in PROXIES), 0), BUILT_IN)
 
 

@@ -16,6 +16,8 @@ _JOB_SHAPE: shape.Fields = {"metadata": METADATA, "spec": JOB_SIZE}
 @dataclass(slots=True)
 class Owners:
     chain: list[tuple[Ref, Json | None]] = field(default_factory=list)  # controllers, nearest first; None if unread
+    # CronJobs hand their keys down, but not their names: each run is a trial of its own.
+    schedules: list[tuple[Ref, Json | None]] = field(default_factory=list)
     katib_trial: tuple[Ref, Snapshot] | None = None
     warnings: list[str] = field(default_factory=list)
     reads: int = 0
@@ -24,7 +26,7 @@ class Owners:
         """The metadata of each owner that may hand labels or annotations down, and where it is. Katib has own rules."""
         return [
             (f"{ref}: metadata", owner["metadata"])
-            for ref, owner in self.chain
+            for ref, owner in self.chain + self.schedules
             if owner and ref.kind != "Trial" and ("labels" in owner["metadata"] or "annotations" in owner["metadata"])
         ]
 
@@ -45,13 +47,18 @@ async def _climb(metadata: Json, request: Request, owners: Owners, depth: int, o
         ref = Ref(
             reference["apiVersion"], reference["kind"], request.namespace, reference["name"], reference.get("uid")
         )
-        if owners.katib_trial or (ref.kind == "CronJob" and ref.api_version.startswith("batch/")):
-            continue  # each run of a CronJob is a trial of its own
+        if owners.katib_trial:
+            return
         if depth > MAX_DEPTH or owners.reads == _MAX_READS:
             owners.warnings.append(f"owners are followed only {MAX_DEPTH} deep, so not to {ref}")
             return
         owners.reads += 1
         owner, was_allowed = await request.read(ref)
+        if owner is not None and not request.world.cluster.is_live:
+            shape.check(owner, _JOB_SHAPE if ref.kind == "Job" else _SHAPE, f"{ref}: ")
+        if ref.kind == "CronJob" and ref.api_version.startswith("batch/"):
+            owners.schedules.append((ref, owner))
+            continue
         if is_link := on_chain and position == 0:
             owners.chain.append((ref, owner))
         if owner is None:
@@ -61,6 +68,4 @@ async def _climb(metadata: Json, request: Request, owners: Owners, depth: int, o
         elif (ref.api_version, ref.kind) == (keys.KATIB_API, "Trial"):
             owners.katib_trial = ref, owner
         else:
-            if not request.world.cluster.is_live:
-                shape.check(owner, _JOB_SHAPE if ref.kind == "Job" else _SHAPE, f"{ref}: ")
             await _climb(owner["metadata"], request, owners, depth + 1, is_link)

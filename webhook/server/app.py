@@ -26,6 +26,7 @@ def create_app(
         return None
 
     endpoint = Endpoint(world, not_ready, requires_client_certificate)
+    # FastAPI knows the admission routes only to answer other methods on them; see `route`.
     app = FastAPI(routes=[Route(path, endpoint, methods=["POST"]) for path in _ADMISSION_PATHS], openapi_url=None)
     metrics = prometheus.exposed(world, live.watches if live else (), certificate)
 

@@ -37,7 +37,7 @@ class Review(Struct, rename="camel"):
     kind: _Kind
     namespace: str = ""
     sub_resource: str = ""
-    user_info: _User = msgspec.field(default_factory=_User)
+    user_info: _User | None = None
     dry_run: bool | None = None
     object: Json | None = None
     old_object: Json | None = None
@@ -45,6 +45,10 @@ class Review(Struct, rename="camel"):
     @property
     def is_ours(self) -> bool:
         return (self.kind.group, self.kind.version, self.kind.kind) in _OUR_KINDS and not self.sub_resource
+
+    @property
+    def user(self) -> str:
+        return self.user_info.username if self.user_info else ""
 
     @property
     def metadata(self) -> Json:

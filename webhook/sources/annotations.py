@@ -14,6 +14,7 @@ _CHOICES = {
     keys.PREEMPTION: ("allow", "constrain", "prevent", "none"),
 }
 _KNOWN = {"labels": keys.LABELS, "annotations": (*keys.ANNOTATIONS, keys.ORIGINAL)}
+_MAX_WARNINGS = 20  # each costs a search for the nearest key
 
 
 class Requested(NamedTuple):
@@ -26,7 +27,7 @@ def read(holders: Iterable[tuple[str, Json]]) -> Requested:
     """Our keys in some metadata, each given with its field path: the pod's own, then its Job's, then its owners'."""
     labels: dict[str, Setting] = {}
     annotations: dict[str, Setting] = {}
-    warnings = []
+    warnings: list[str] = []
     for path, metadata in holders:
         for part, found in (("labels", labels), ("annotations", annotations)):
             for key, value in metadata.get(part, {}).items():
@@ -34,8 +35,9 @@ def read(holders: Iterable[tuple[str, Json]]) -> Requested:
                     continue
                 field = f"{path}.{part}[{key}]"
                 if key not in _KNOWN[part]:
-                    warnings.append(f"{field} is ignored: {_why_unknown(key)}")
-                elif key not in found:
+                    if len(warnings) < _MAX_WARNINGS:
+                        warnings.append(f"{field} is ignored: {_why_unknown(key)}")
+                elif key not in found and (value or key != keys.TRIAL):
                     found[key] = Setting(value, field)
     if keys.INJECT in labels and labels[keys.INJECT].value not in ("true", "false"):
         warnings.append(f'{labels[keys.INJECT].source} is ignored: only "false" leaves a workload alone')
