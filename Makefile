@@ -19,8 +19,9 @@ lint: .venv/installed
 	$(BIN)/lint-imports
 	$(BIN)/shellcheck webhook/mutations/wrapper.sh .ci/run tests/cluster/deploy tests/cluster/lab tests/cluster/run
 
+# More workers than a small machine has cores, since many tests wait for a process.
 test: lint
-	$(BIN)/pytest -q -n auto --ignore tests/cluster
+	$(BIN)/pytest -q -n 4 --dist loadfile --ignore tests/cluster
 
 e2e: .venv/installed
 	tests/cluster/run

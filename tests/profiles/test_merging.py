@@ -108,7 +108,7 @@ def test_patterns_are_not_switched_off_by_a_lesser_profiles_format():
         profile("b", metrics={"format": "json"}),
     )
     (collector,) = preview(job(), *profiles).spec["initContainers"]
-    assert collector["args"] == ["--metrics=a", "--format=text", "--pattern=(a):(.+)"]
+    assert collector["args"] == ["--metrics=a", "--pattern=(a):(.+)"]
 
 
 def test_one_profile_can_name_the_mlflow_server_and_another_the_experiment():

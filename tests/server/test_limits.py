@@ -29,12 +29,17 @@ def server(tmp_path_factory):
 def opened(server):
     """Opens a connection and sends some bytes."""
     context = ssl.create_default_context(cafile=server.folder / "tls.crt")
+    context.maximum_version = ssl.TLSVersion.TLSv1_2  # whose sessions resume without a key exchange, and so fast
+    sessions = [None]
     with contextlib.ExitStack() as stack:
 
         def open_and_send(data):
             plain = socket.create_connection(("127.0.0.1", server.port), timeout=60)
             plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            connection = stack.enter_context(context.wrap_socket(plain, server_hostname="127.0.0.1"))
+            connection = stack.enter_context(
+                context.wrap_socket(plain, server_hostname="127.0.0.1", session=sessions[0])
+            )
+            sessions[0] = sessions[0] or connection.session
             connection.sendall(data)
             return connection
 
