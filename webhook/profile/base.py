@@ -1,6 +1,7 @@
 """The means to state a constraint once, for both our own check and the CRD's schema."""
 
 import re
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,14 +23,14 @@ class Fault(ValueError):
         self.path = path
 
 
-class Constraint:
+class Constraint(ABC):
     """Goes in `Annotated`, after the type that it narrows."""
 
-    def check(self, value: Any) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def check(self, value: Any) -> None: ...
 
-    def describe(self, schema: Json) -> Json:
-        raise NotImplementedError
+    @abstractmethod
+    def describe(self, schema: Json) -> Json: ...
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
         def checked(value: Any) -> Any:
