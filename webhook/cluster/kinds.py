@@ -3,6 +3,8 @@
 from typing import NamedTuple
 from urllib.parse import quote
 
+import msgspec
+
 from webhook.kube import Json, keys
 
 
@@ -10,7 +12,7 @@ class Kind(NamedTuple):
     api_version: str
     kind: str
     plural: str
-    fields: tuple[str, ...] = ()  # kept, besides what `trim` keeps of the metadata
+    fields: tuple[str, ...] = ()  # kept, besides what `trimmed` keeps of the metadata
     only: tuple[str, str] | None = None  # the namespace and name of the one object to watch
 
     def path(self, namespace: str = "", name: str = "") -> str:
@@ -18,7 +20,8 @@ class Kind(NamedTuple):
         scope = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
         return f"{root}{scope}/{self.plural}" + (f"/{quote(name, safe='')}" if name else "")
 
-    def trim(self, obj: Json) -> Json:
+    def trimmed(self, obj: Json) -> bytes:
+        """As JSON text. orjson would leave each in a buffer of 4 KiB, ten times the usual size."""
         metadata = obj["metadata"]
         kept = {key: metadata[key] for key in ("name", "namespace", "uid") if key in metadata}
         if owners := metadata.get("ownerReferences"):
@@ -32,7 +35,7 @@ class Kind(NamedTuple):
             holder = obj.get(parent) if parent else obj
             if isinstance(holder, dict) and key in holder:
                 (trimmed.setdefault(parent, {}) if parent else trimmed)[key] = holder[key]
-        return trimmed
+        return msgspec.json.encode(trimmed)
 
 
 _OWNER = ("apiVersion", "kind", "name", "uid", "controller")

@@ -112,7 +112,7 @@ class LiveCluster:
         obj = await self._api.get(kind.path(ref.namespace, ref.name), accept=JSON if kind.fields else METADATA_ONLY)
         if obj is None:
             return None
-        text = orjson.dumps(kind.trim(obj))
+        text = kind.trimmed(obj)
         if not watch and len(text) < 16384:
             self._recent.pop(ref, None)
             self._recent[ref] = (time.monotonic() + (_SECRET_SECONDS if is_secret else _OWNER_SECONDS), text)

@@ -5,8 +5,6 @@ import random
 import time
 from collections.abc import Callable
 
-import orjson
-
 from webhook.cluster.api import Api, ApiError
 from webhook.cluster.kinds import Kind
 from webhook.kube import Json
@@ -59,7 +57,7 @@ class Watch:
         objects: dict[str, bytes] = {}
         async for page in self._api.pages(self._path, self._query):
             for obj in page.get("items") or ():
-                objects[_key(obj)] = orjson.dumps(self.kind.trim(obj))
+                objects[_key(obj)] = self.kind.trimmed(obj)
             version = page["metadata"]["resourceVersion"]
         self._replace(objects)
         self._version = version
@@ -71,7 +69,7 @@ class Watch:
             if event["type"] == "DELETED":
                 self.objects.pop(_key(obj), None)
             elif event["type"] != "BOOKMARK":
-                self.objects[_key(obj)] = orjson.dumps(self.kind.trim(obj))
+                self.objects[_key(obj)] = self.kind.trimmed(obj)
             self._version = obj["metadata"]["resourceVersion"]
             if self._on_change and event["type"] != "BOOKMARK":
                 self._on_change(self.objects)
