@@ -71,8 +71,10 @@ def floor(cert_dir: Path, *patch_file: Path) -> Iterator[int]:
             process.kill()
 
 
-def resident_mib(pid: int) -> float:
-    return int(re.findall(r"VmRSS:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
+def resident_mib(pid: int, *, peak: bool = False) -> float:
+    return (
+        int(re.findall(rf"{'VmHWM' if peak else 'VmRSS'}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
+    )
 
 
 def report(measure: str, figure: str, target: str, is_met: bool) -> bool:
