@@ -26,6 +26,12 @@ WORKLOADS = [path for release in RELEASES for path in sorted(release.glob("workl
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
 
+def each_release_with(file):
+    return pytest.mark.parametrize(
+        "release", [each for each in RELEASES if (each / file).exists()], ids=lambda path: path.name
+    )
+
+
 def each_workload(kind=None):
     paths = [path for path in WORKLOADS if kind in (None, load(path)["written"]["kind"])]
     return pytest.mark.parametrize("path", paths, ids=lambda path: f"{path.parts[-3]}-{path.stem}")
@@ -70,6 +76,9 @@ def test_a_stored_jobs_next_pod_keeps_its_wrapper_and_its_collector(path, flags)
     case["stored"]["metadata"]["uid"] = "uid-of-the-job"
     template = pod_of(case["stored"])
     metadata = template["metadata"] | {"name": "next"} | owned_by(case["stored"])
+    if case["stored"]["spec"].get("completionMode") == "Indexed":
+        for part in ("labels", "annotations"):
+            metadata[part] = metadata.get(part, {}) | {"batch.kubernetes.io/job-completion-index": "0"}
     pod = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template["spec"]}
     admitted = previewing.once(pod, case["stored"], *case["cluster"], flags=[*flags, "--image=trialhook:next"])
     assert lost(template["spec"], admitted.spec) is None
@@ -119,7 +128,7 @@ def test_results_shows_all_that_it_showed_of_the_stored_pods(release, tmp_path):
     assert lost(stored["csv"].splitlines()[0].split(","), header.split(",")) is None
 
 
-@each_release
+@each_release_with("secret.json")
 def test_a_replica_serves_the_stored_certificate_and_leaves_it_alone(release):
     store, secret = Store(), load(release / "secret.json")
     store.objects[SECRET] = copy.deepcopy(secret)
@@ -145,7 +154,7 @@ def test_each_label_and_annotation_is_still_known(release, server):
     for part in ("labels", "annotations"):
         for key, values in surface[part].items():
             for value in values:
-                verdict = server.admit(job(**{part: {key: value}}))
+                verdict = server.admit(job(**{part: {key: value}}, securityContext={"runAsUser": 1000}))
                 assert verdict.allowed, verdict.message
                 assert not [warning for warning in verdict.warnings if "ignored" in warning]
 
