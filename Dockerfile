@@ -32,7 +32,7 @@ ENTRYPOINT ["trialhook"]
 
 FROM runtime AS collector
 COPY --from=build-collector /opt/trialhook /opt/trialhook
-RUN python3 -c 'import webhook.cli.collect, webhook.collector.tracking, difflib, encodings.idna'
+RUN python3 -c 'import webhook.cli.collect, webhook.pod.collector.tracking, difflib, encodings.idna'
 USER 65532:65532
 CMD ["collect", "--help"]
 

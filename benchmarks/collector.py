@@ -17,7 +17,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from tests.collector.event_files import event, field, record, scalar
+from tests.pod.collector.event_files import event, field, record, scalar
 
 MIB = 1024 * 1024
 TRIALHOOK = str(Path(sys.executable).parent / "trialhook")

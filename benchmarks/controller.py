@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks import samples
 from benchmarks.harness import report, resident_mib
-from tests.controller.trials import Trials, controller, losses
+from tests.outcomes.controller.trials import Trials, controller, losses
 from tests.support import previewing
 from tests.support.apiserver import api_server
 from tests.support.objects import container, job

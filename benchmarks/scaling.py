@@ -7,13 +7,13 @@ from pathlib import Path
 
 from benchmarks import samples
 from benchmarks.harness import report
-from webhook import admission
-from webhook.cluster.files import FileCluster
-from webhook.documents import Document
+from webhook.admission import pipeline as admission
+from webhook.admission.registry import Registry, load_settings
+from webhook.admission.resolve.cluster.files import FileCluster
+from webhook.admission.resolve.context import Context, Request
+from webhook.admission.resolve.profiles import Profiles
 from webhook.kube import Json
-from webhook.registry import Registry, load_settings
-from webhook.resolve.context import Context, Request
-from webhook.sources.profiles import Profiles
+from webhook.kube.documents import Document
 
 
 async def seconds(containers: int = 1, variables: int = 10, profiles: int = 5, explained: int = 0) -> float:

@@ -12,7 +12,7 @@ import webhook
 from benchmarks import samples
 from benchmarks.harness import report
 from tests.support.cli import TRIALHOOK
-from webhook import documents
+from webhook.kube import documents
 
 
 def seconds(command: list[str]) -> float:

@@ -1,4 +1,4 @@
-# Generated from webhook/profile by `REFRESH=1 pytest tests/profiles/test_crd.py`.
+# Generated from webhook/contract/profile by `REFRESH=1 pytest tests/contract/profile/test_crd.py`.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

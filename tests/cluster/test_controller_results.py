@@ -6,7 +6,7 @@ import pytest
 
 from tests.cluster.support import kube, lab, pods, results
 from tests.cluster.support.trainers import METRICS, ONCE, script
-from tests.controller.trials import controller
+from tests.outcomes.controller.trials import controller
 from tests.support.objects import job, manifest, profile
 from tests.support.waiting import until
 

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from tests.cluster.support import helm, installation, kube, lab
-from tests.cluster.test_operations_components import build
+from tests.cluster.support.kustomize import build
 from tests.support.cli import ROOT
 from webhook import __version__
 from webhook.cli import install

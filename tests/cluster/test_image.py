@@ -47,7 +47,7 @@ def test_all_that_the_collector_and_the_server_import_is_already_compiled(new_na
     namespace = new_namespace(enabled=False)
     for name, image, module in (
         ("full", lab.webhook_image(), "webhook.cli.serve"),
-        ("small", lab.collector_image(), "webhook.collector.tracking"),
+        ("small", lab.collector_image(), "webhook.pod.collector.tracking"),
     ):
         command = ["python3", "-c", UNCOMPILED, "webhook.cli.collect", module]
         assert output_of(namespace, name, image=image, command=command) == "[]\n"

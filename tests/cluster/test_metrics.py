@@ -11,7 +11,7 @@ import urllib3
 from tests.cluster.support import kube, lab, pods
 from tests.cluster.support.results import shown, wait_for_profile
 from tests.cluster.support.trainers import METRICS, ONCE, script
-from tests.collector.event_files import event, record, scalar
+from tests.pod.collector.event_files import event, record, scalar
 from tests.support.cli import trialhook
 from tests.support.objects import job, manifest, profile
 from tests.support.waiting import until

@@ -1,26 +1,15 @@
 """manifests/ as kustomize builds it. The lab runs no cert-manager, no Prometheus and no network policies."""
 
-import os
 import re
 
 import pytest
 import yaml
 
 from tests.cluster.support import installation, kube
+from tests.cluster.support.kustomize import build, by_name
 from tests.support.cli import ROOT
 
 SWITCHES = ["cluster-pull-secrets", "no-jobs", "no-opt-out", "no-katib", "no-controller"]
-
-
-def by_name(text):
-    return {(obj["kind"], obj["metadata"]["name"]): obj for obj in yaml.safe_load_all(text)}
-
-
-def build(folder, components, **settings):
-    base = os.path.relpath(ROOT / "manifests", folder)
-    overlay = {"resources": [base], "components": [f"{base}/components/{name}" for name in components], **settings}
-    (folder / "kustomization.yaml").write_text(yaml.safe_dump(overlay))
-    return by_name(kube.kubectl("kustomize", folder).stdout)
 
 
 @pytest.mark.parametrize("switches", [[], SWITCHES], ids=["plain", "switched"])

@@ -9,7 +9,7 @@ from tests.cluster.support import installation, kube, lab, pods
 from tests.cluster.support.stream import held, stream
 from tests.support.objects import container, job, manifest, pod, template
 from tests.support.waiting import until
-from webhook.certificates import issuing
+from webhook.admission.certificates import issuing
 
 ACCOUNT = "system:serviceaccount:trialhook:trialhook"
 

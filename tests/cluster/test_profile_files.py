@@ -3,11 +3,11 @@
 import json
 
 from tests.cluster.support import kube
-from tests.kube.test_documents import awkward_text
-from tests.profiles.mistakes import REFUSED_BY_THE_CRD, REFUSED_BY_US_ALONE
+from tests.contract.profile.mistakes import REFUSED_BY_THE_CRD, REFUSED_BY_US_ALONE
 from tests.support.cli import ROOT
 from tests.support.objects import profile
-from webhook import documents
+from tests.support.text import awkward_text
+from webhook.kube import documents
 
 
 def as_kubectl_reads(text):
@@ -40,7 +40,7 @@ def test_the_crd_refuses_the_mistakes_that_a_schema_can_tell(namespace):
 
 
 def test_the_crd_takes_the_examples_and_explains_itself(namespace):
-    files = [f"--filename={ROOT / each}" for each in ("examples/profiles", "tests/profiles/everything.yaml")]
+    files = [f"--filename={ROOT / each}" for each in ("examples/profiles", "tests/contract/profile/everything.yaml")]
     kube.kubectl("create", "--dry-run=server", "-n", namespace, *files)
     kube.create(profile(resources={"requests": {"cpu": 0.5}}), namespace, dry_run=True)
     assert "constrain also requires" in kube.kubectl("explain", "trialprofile.spec.preemption.mode").stdout

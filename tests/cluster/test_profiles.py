@@ -8,33 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.cluster.support import kube, lab, pods
-from tests.profiles import pairs
+from tests.cluster.support.profiles import admitted, busybox, install
+from tests.support import pairs
 from tests.support.cli import ROOT
 from tests.support.objects import container, job, manifest, pod, pod_from, pod_of, profile
 from tests.support.waiting import until
-from webhook import documents
+from webhook.kube import documents
 
 RESTRICTED = {"pod-security.kubernetes.io/enforce": "restricted"}
 PAIRS = 330  # in each namespace; allow-lists forbid a few
-
-
-def busybox(script="true", **fields):
-    return container(**{"image": lab.BUSYBOX, "command": ["sh", "-c", script]} | fields)
-
-
-def admitted(namespace, workload=None):
-    return kube.create(workload or pod(busybox()), namespace, dry_run=True)
-
-
-def install(namespace, *profiles):
-    """Create profiles, and wait until each replica of the webhook knows them, by way of one more that comes last."""
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda each: kube.apply(each, namespace), profiles))
-    mark = {"installed": uuid.uuid4().hex}
-    kube.apply(profile("last", selector={"matchLabels": mark}, labels={"seen": "yes"}), namespace)
-    security = {"runAsUser": 1, "runAsNonRoot": True}
-    probe = pod(busybox(), labels=mark, securityContext=security)
-    until(lambda: all("seen" in admitted(namespace, probe)["metadata"]["labels"] for _ in range(3)))
 
 
 def priority_class(name, value):
@@ -161,7 +143,7 @@ def test_a_bare_pod_gets_its_class_and_its_account_with_that_accounts_token_and_
 def test_a_job_under_a_profile_that_sets_every_field_can_be_applied_twice(namespace, flags):
     priority_class("profiles-batch", 7)
     account(namespace, "trainer")
-    install(namespace, *(each.body for each in documents.read([str(ROOT / "tests/profiles/everything.yaml")])))
+    install(namespace, *(each.body for each in documents.read([str(ROOT / "tests/contract/profile/everything.yaml")])))
     trainer = container(
         image=lab.BUSYBOX,
         command=None,

@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.cluster.support import kube, lab, pods
+from tests.cluster.support.profiles import install
 from tests.cluster.support.trainers import METRICS, ONCE, script
-from tests.cluster.test_profiles import install
 from tests.support.objects import job, limit_range, pod, pod_from, profile, quota
 from tests.support.waiting import until
-from webhook.protocol import keys
+from webhook.contract import keys
 
 GPU = "nvidia.com/gpu"
 AMOUNTS = {"cpu": ["100m", "0.5", "1", "1100m", "2000m"], "memory": ["64Mi", "128Mi", "1Gi", "1100Mi", "2Gi"]}

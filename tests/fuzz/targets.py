@@ -11,34 +11,34 @@ from pathlib import Path
 import jsonpatch
 import yaml
 
-from tests.collector import event_files
-from tests.collector.reading import CAPTURED, SAMPLES, Run, result_of
+from tests.pod.collector import event_files
+from tests.pod.collector.reading import CAPTURED, SAMPLES, Run, result_of
 from tests.support.server import review as envelope
-from webhook import admission, documents
-from webhook.admission import original
-from webhook.cluster.files import FileCluster
-from webhook.collector.readers import events
-from webhook.collector.survey import survey
+from webhook.admission import pipeline as admission
+from webhook.admission.pipeline import original
+from webhook.admission.registry import manifests, reference, repository
+from webhook.admission.registry.faults import Fault
+from webhook.admission.resolve.cluster.files import FileCluster
+from webhook.admission.resolve.context import Context, Request
+from webhook.admission.resolve.profiles import Profiles
+from webhook.admission.server import review
+from webhook.contract import result
+from webhook.contract.collector import Arguments, StopRule
+from webhook.contract.profile import load
 from webhook.errors import BadInput, Denial
-from webhook.kube import durations, names, quantities, selectors, workloads
+from webhook.kube import documents, durations, names, quantities, selectors, workloads
 from webhook.kube.images import Image
-from webhook.profile import load
-from webhook.protocol import result
-from webhook.protocol.collector import Arguments, StopRule
-from webhook.registry import manifests, reference, repository
-from webhook.registry.faults import Fault
-from webhook.resolve.context import Context, Request
-from webhook.server import review
-from webhook.sources.profiles import Profiles
+from webhook.pod.collector.readers import events
+from webhook.pod.collector.survey import survey
 
 TESTS = Path(__file__).parents[1]
-CONFIG = yaml.safe_load((TESTS / "golden/cluster/katib-config.yaml").read_text())
+CONFIG = yaml.safe_load((TESTS / "admission/golden/cluster/katib-config.yaml").read_text())
 CASES = [
     list(yaml.safe_load_all(path.read_text()))
-    for path in sorted(TESTS.glob("golden/*.yaml"))
+    for path in sorted(TESTS.glob("admission/golden/*.yaml"))
     if "expected" not in path.name
 ]
-PROFILE = documents.read([str(TESTS / "profiles/everything.yaml")])[0].body
+PROFILE = documents.read([str(TESTS / "support/everything.yaml")])[0].body
 PROFILE["spec"] |= {"selector": {}, "primary": {}}  # so that it reaches every case
 LOOP = asyncio.new_event_loop()
 
@@ -109,7 +109,10 @@ SOURCE = json.loads(
         [
             CASES,
             PROFILE,
-            [list(yaml.safe_load_all(path.read_text())) for path in sorted(TESTS.glob("golden/*.expected.yaml"))],
+            [
+                list(yaml.safe_load_all(path.read_text()))
+                for path in sorted(TESTS.glob("admission/golden/*.expected.yaml"))
+            ],
         ]
     )
 )

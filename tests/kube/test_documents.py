@@ -11,8 +11,9 @@ import pytest
 import yaml
 
 from tests.support.cli import TRIALHOOK, environment
-from webhook import documents
+from tests.support.text import awkward_text
 from webhook.errors import BadInput
+from webhook.kube import documents
 
 HERE = Path(__file__).parent
 CLEAN = """\
@@ -146,14 +147,6 @@ def test_output_keeps_the_order_of_keys_and_has_literal_blocks_and_no_anchors():
     assert documents.write([OBJECT, {"a": OBJECT["metadata"], "b": OBJECT["metadata"]}]) == (
         f"{CLEAN}---\na:\n  name: café\nb:\n  name: café\n"
     )
-
-
-def awkward_text(count):
-    """Strings that a careless writer would leave unquoted or mangle."""
-    draw = random.Random(5)
-    numeric = "0011289_..-+eExob:fXB"
-    marks = [*" \n\n\t\r-:#'\"a1.|>{}[],&*!%@`\\<=~?é😀\x85\u2028\ufeff\x00\x7f\xa0", "---", "...", "yes", "n", "<<"]
-    return ["".join(draw.choices(draw.choice([numeric, marks]), k=draw.randint(0, 6))) for _ in range(count)]
 
 
 def test_output_reads_back_the_same_here_and_in_a_yaml_1_1_parser():

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from tests.support.objects import manifest
-from webhook.install import manifests, removing
+from webhook.operations import manifests, removing
 
 DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/"
 

@@ -7,10 +7,10 @@ import pytest
 from tests.support.apiserver import api_server
 from tests.support.cli import trialhook
 from tests.support.objects import manifest, owned_by, pod
-from webhook.cluster.api import connect
-from webhook.install import installing, manifests
-from webhook.install.doctor import hooks
-from webhook.install.doctor.findings import Installation
+from webhook.kube.client.api import connect
+from webhook.operations import installing, manifests
+from webhook.operations.doctor import hooks
+from webhook.operations.doctor.findings import Installation
 
 
 @pytest.fixture

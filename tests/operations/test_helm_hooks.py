@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.apiserver import api_server
 from tests.support.objects import manifest
-from webhook.install import katib_injector, manifests
+from webhook.operations import katib_injector, manifests
 
 SETTINGS = {"namespaces": {"enabled": [], "annotated": []}, "katibNamespace": "kubeflow", "timeout": 5}
 
@@ -21,7 +21,7 @@ def cluster(tmp_path):
 
 
 def hook(cluster, step, **values):
-    command = [sys.executable, "-m", "webhook.install.helm", step, json.dumps(SETTINGS | values)]
+    command = [sys.executable, "-m", "webhook.operations.helm", step, json.dumps(SETTINGS | values)]
     environment = os.environ | {"KUBECONFIG": str(cluster.kubeconfig)}
     result = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=60)
     assert "Traceback" not in result.stderr, result.stderr

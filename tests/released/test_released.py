@@ -8,18 +8,18 @@ from pathlib import Path
 import click
 import pytest
 
-from tests.collector.pod import Pod
-from tests.operations.test_renewal import SECRET, Store
-from tests.profiles.test_crd import spec_fields
-from tests.results.namespace import Namespace
+from tests.outcomes.results.namespace import Namespace
+from tests.pod.collector.pod import Pod
 from tests.support import previewing
 from tests.support.apiserver import api_server
+from tests.support.certificates import SECRET, Store
 from tests.support.objects import job, owned_by, pod_of
+from tests.support.profiles import spec_fields
 from tests.support.registry import mirrored_fit_image
 from tests.support.server import serve
 from webhook import cli
-from webhook.certificates.shared import SharedCertificate, pair_in
-from webhook.protocol.wrapper import SCRIPT
+from webhook.admission.certificates.shared import SharedCertificate, pair_in
+from webhook.contract.wrapper import SCRIPT
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.json"))
 WORKLOADS = [path for release in RELEASES for path in sorted(release.glob("workloads/*.json"))]

@@ -5,11 +5,12 @@ from typing import TypeVar
 
 import click
 
-from webhook import __version__, documents
-from webhook.documents import Document
+from webhook import __version__
+from webhook.admission.resolve.profiles import KIND
+from webhook.contract import keys
 from webhook.errors import BadInput
-from webhook.protocol import keys
-from webhook.sources.profiles import KIND
+from webhook.kube import documents
+from webhook.kube.documents import Document
 
 F = TypeVar("F", bound=Callable[..., object])
 

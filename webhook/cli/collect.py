@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from webhook.collector import sidecar
-from webhook.collector.rules import COMPARISONS
+from webhook.contract import result
+from webhook.contract.collector import DIRECTORY, FORMATS, Arguments, Objective, StopRule
 from webhook.errors import BadInput
-from webhook.protocol import result
-from webhook.protocol.collector import DIRECTORY, FORMATS, Arguments, Objective, StopRule
+from webhook.pod.collector import sidecar
+from webhook.pod.collector.rules import COMPARISONS
 
 
 class Lines(click.types.StringParamType):

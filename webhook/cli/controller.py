@@ -3,12 +3,12 @@
 import click
 import uvloop
 
-from webhook import controller
 from webhook.cli.terminal import cluster_options
-from webhook.cluster.api import connect
-from webhook.controller.records import Retention
 from webhook.errors import BadInput
 from webhook.kube import durations
+from webhook.kube.client.api import connect
+from webhook.outcomes import controller
+from webhook.outcomes.controller.records import Retention
 
 
 @click.command("controller")

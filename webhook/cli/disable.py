@@ -5,8 +5,8 @@ import asyncio
 import click
 
 from webhook.cli import terminal
-from webhook.cluster.api import connect
-from webhook.install import namespaces
+from webhook.kube.client.api import connect
+from webhook.operations import namespaces
 
 
 @click.command("disable")

@@ -5,11 +5,11 @@ import asyncio
 import click
 
 from webhook.cli import terminal
-from webhook.cluster.api import connect
 from webhook.errors import BadInput, Failure
-from webhook.install import doctor, objects
-from webhook.install.doctor import workload
-from webhook.install.doctor.findings import Finding
+from webhook.kube.client.api import connect
+from webhook.operations import doctor, objects
+from webhook.operations.doctor import workload
+from webhook.operations.doctor.findings import Finding
 
 _KINDS = dict.fromkeys(("pod", "pods", "po"), "Pod") | dict.fromkeys(("job", "jobs", "job.batch", "jobs.batch"), "Job")
 

@@ -5,9 +5,9 @@ import asyncio
 import click
 
 from webhook.cli import terminal
-from webhook.cluster.api import connect
-from webhook.install import namespaces
-from webhook.protocol import keys
+from webhook.contract import keys
+from webhook.kube.client.api import connect
+from webhook.operations import namespaces
 
 
 @click.command("enable")

@@ -6,14 +6,13 @@ from pathlib import Path
 
 import click
 
-from webhook import documents
-from webhook.certificates import issuing
+from webhook.admission.certificates import issuing
+from webhook.admission.registry import load_settings, reference
+from webhook.admission.registry.faults import Fault
 from webhook.cli import terminal
 from webhook.errors import BadInput
-from webhook.install import manifests
-from webhook.kube import durations
-from webhook.registry import load_settings, reference
-from webhook.registry.faults import Fault
+from webhook.kube import documents, durations
+from webhook.operations import manifests
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _MAX_FILE_BYTES = 300_000  # three of them fit into one ConfigMap
@@ -89,8 +88,8 @@ def command(
             click.echo("warning: this YAML does not take Katib's injector out; only a real install does", err=True)
         return
 
-    from webhook.cluster.api import connect
-    from webhook.install import installing
+    from webhook.kube.client.api import connect
+    from webhook.operations import installing
 
     tally = terminal.Tally()
 

@@ -7,17 +7,18 @@ import time
 import click
 import msgspec
 
-from webhook import admission, documents, katib
-from webhook.admission import Admission
+from webhook.admission import pipeline as admission
+from webhook.admission.pipeline import Admission
+from webhook.admission.registry import Registry, load_settings
+from webhook.admission.resolve.cluster.files import FileCluster
+from webhook.admission.resolve.context import Context, Request
+from webhook.admission.resolve.profiles import Profiles
 from webhook.cli import rendering
 from webhook.cli.admitting import DEFAULT_IMAGE, DEFAULT_NAMESPACE, admission_options, profiles_among, read_profiles
-from webhook.cluster.files import FileCluster
-from webhook.documents import Document
+from webhook.contract import katib
 from webhook.errors import BadInput, Denial, printable
-from webhook.kube import Json, shape, workloads
-from webhook.registry import Registry, load_settings
-from webhook.resolve.context import Context, Request
-from webhook.sources.profiles import Profiles
+from webhook.kube import Json, documents, shape, workloads
+from webhook.kube.documents import Document
 
 _LOOK_UP_SECONDS = 10
 _USER = "preview"  # for ${user}; the cluster's name for whoever applies the file is not known here

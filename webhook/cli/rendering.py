@@ -8,11 +8,10 @@ import click
 import jsonpatch
 import msgspec
 
-from webhook import documents
-from webhook.admission.explain import Entry
+from webhook.admission.pipeline.explain import Entry
+from webhook.contract.wrapper import SCRIPT
 from webhook.errors import printable
-from webhook.kube import Json
-from webhook.protocol.wrapper import SCRIPT
+from webhook.kube import Json, documents
 
 Changes: TypeAlias = list[tuple[Json, list[Json]]]  # each object as written, with its patch
 

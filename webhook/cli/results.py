@@ -13,8 +13,8 @@ import click
 from webhook.cli.terminal import check_namespace, cluster_options
 from webhook.errors import BadInput, Failure
 from webhook.kube import names
-from webhook.results.ranking import Ranking
-from webhook.status.model import STATES
+from webhook.outcomes.results.ranking import Ranking
+from webhook.outcomes.status.model import STATES
 
 
 @click.command("results")
@@ -51,7 +51,7 @@ def command(plot: Path | None, kubeconfig: str | None, context: str | None, **fl
     """Compare trials by their metrics: stored, finished and running ones."""
     import asyncio
 
-    from webhook.results.show import ResultsOptions, show
+    from webhook.outcomes.results.show import ResultsOptions, show
 
     options = ResultsOptions(**flags)
     if options.namespace:
@@ -73,7 +73,7 @@ def _drawing_into(path: Path) -> Callable[[Ranking], None]:
     if not path.parent.is_dir():
         raise BadInput(f"--plot: there is no folder {path.parent}; create it, or choose another place")
     try:
-        from webhook.results.plot import draw
+        from webhook.outcomes.results.plot import draw
     except ImportError:
         raise Failure("--plot needs matplotlib; install it with `pip install matplotlib`") from None
     return functools.partial(draw, path=path)

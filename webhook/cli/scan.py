@@ -8,12 +8,12 @@ from pathlib import Path
 import click
 
 from webhook.cli.collect import Lines, metric_names
-from webhook.collector.readers import patterns
-from webhook.collector.survey import MOST_NAMES, survey
+from webhook.contract import keys
+from webhook.contract.collector import FORMATS, MAX_METRICS, Arguments
+from webhook.contract.result import Metric, sparkline
 from webhook.errors import BadInput, Failure, printable
-from webhook.protocol import keys
-from webhook.protocol.collector import FORMATS, MAX_METRICS, Arguments
-from webhook.protocol.result import Metric, sparkline
+from webhook.pod.collector.readers import patterns
+from webhook.pod.collector.survey import MOST_NAMES, survey
 
 
 @click.command("scan")

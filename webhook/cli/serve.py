@@ -8,11 +8,11 @@ from pathlib import Path
 import click
 import uvloop
 
-from webhook import server
+from webhook.admission import server
+from webhook.admission.registry import Registry, load_settings
+from webhook.admission.resolve.profiles import Profiles
 from webhook.cli.admitting import DEFAULT_IMAGE, DEFAULT_NAMESPACE, admission_options, read_profiles
-from webhook.cluster.api import connect, in_pod
-from webhook.registry import Registry, load_settings
-from webhook.sources.profiles import Profiles
+from webhook.kube.client.api import connect, in_pod
 
 # Longer than it takes the API server to learn that a pod is ending.
 _POD_DRAIN_SECONDS = 5

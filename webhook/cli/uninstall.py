@@ -5,9 +5,9 @@ import asyncio
 import click
 
 from webhook.cli import terminal
-from webhook.cluster.api import connect
 from webhook.errors import Failure
-from webhook.install import manifests, registration, removing
+from webhook.kube.client.api import connect
+from webhook.operations import manifests, registration, removing
 
 
 @click.command("uninstall")

@@ -1,4 +1,4 @@
-{{- /* What `trialhook install` does besides applying objects. webhook/install/helm.py holds the three steps. */ -}}
+{{- /* What `trialhook install` does besides applying objects. webhook/operations/helm.py holds the three steps. */ -}}
 {{- $steps := dict "check" "pre-install,pre-upgrade" "finish" "post-install,post-upgrade,post-rollback" "remove" "pre-delete" -}}
 {{- $settings := pick .Values "namespaces" "replaceKatib" "noKatib" "katibNamespace" "noController" "timeout" -}}
 
@@ -35,7 +35,7 @@ spec:
       {{- omit $pod "serviceAccountName" "containers" | toYaml | nindent 6 }}
       containers:
       - name: {{ $step }}
-        command: [python3, -m, webhook.install.helm]
+        command: [python3, -m, webhook.operations.helm]
         args: [{{ $step }}, {{ toJson $settings | quote }}]
         {{- pick (first $pod.containers) "image" "imagePullPolicy" "resources" "securityContext" "terminationMessagePolicy" | toYaml | nindent 8 }}
 {{- end }}

@@ -1,0 +1,103 @@
+import json
+
+from tests.outcomes.controller.trials import ago, losses
+from tests.support import objects
+from tests.support.waiting import until
+
+MEDIAN = '--stop-when={"name":"loss","median":{"minTrials":3},"startStep":2}'
+WHOLE_RUN = ("--whole-run", '--stop-when={"name":"loss","comparison":"greater","value":5}')
+FIRED = {"name": "loss", "comparison": "greater", "value": 5, "step": 1, "observed": 9}
+INDEX = "batch.kubernetes.io/job-completion-index"
+
+
+def running(trials, name, result, *flags, labels=None, **fields):
+    job = trials.job(name, *flags, **fields)
+    pod = trials.pod(job, labels)
+    trials.logs[pod["metadata"]["name"]] = result
+    return pod
+
+
+def test_the_median_rule_stops_only_a_trial_that_is_behind_enough_others_at_the_same_step(trials):
+    for index, curve in enumerate([(9, 3, 1), (9, 4, 1), (9, 8, 1)]):
+        trials.finished(f"peer-{index}", losses(*curve), MEDIAN, experiment="m")
+        trials.status(f"peer-{index}", "Succeeded")
+    spared = [
+        running(trials, "too-early", losses(99), MEDIAN, experiment="m"),
+        running(trials, "was-good", losses(4, 50), MEDIAN, experiment="m"),
+        running(trials, "late-bloomer", losses(9, 4, 4, 4, 0.5), MEDIAN, experiment="m"),
+        running(trials, "alone", losses(9, 9), MEDIAN, experiment="other"),
+        running(trials, "a-neighbours", losses(9, 9), MEDIAN, experiment="m", namespace="other"),
+        running(trials, "no-rule", losses(9, 4), experiment="m"),
+    ]
+    until(lambda: all(pod["metadata"]["name"] in trials.followed for pod in spared[:-1]))
+    behind = running(trials, "behind", losses(9, 5), MEDIAN, experiment="m")
+    breach = {"name": "loss", "comparison": "median", "value": 4, "step": 2, "observed": 5}
+    assert until(lambda: trials.stop_of(behind)) == breach
+    diverged = {"version": 1, "metrics": {"loss": dict.fromkeys(("last", "min", "max"), "NaN") | {"count": 2}}}
+    lost = running(trials, "diverged", diverged, MEDIAN, experiment="m")
+    assert until(lambda: trials.stop_of(lost))["observed"] == "NaN"
+    assert list(map(trials.stop_of, spared)) == [None] * len(spared)
+    assert spared[-1]["metadata"]["name"] not in trials.followed
+
+
+def test_a_rule_stops_every_pod_of_a_run_and_those_that_come_later_but_never_katibs(trials):
+    katibs = running(trials, "katibs", losses(9, ruleFired=FIRED), *WHOLE_RUN, labels={"katib.kubeflow.org/trial": "k"})
+    until(lambda: katibs["metadata"]["name"] in trials.followed)
+    job = trials.job("ranks", *WHOLE_RUN)
+    ranks = [trials.pod(job, {INDEX: index}) for index in "01"]
+    trials.logs[ranks[1]["metadata"]["name"]] = losses(9, ruleFired=FIRED)
+    until(lambda: list(map(trials.stop_of, ranks)) == [FIRED] * 2)
+    for pod in ranks:
+        trials.end(pod, {"version": 1, "metrics": {}})
+    later = trials.pod(job, {INDEX: "2"})
+    assert until(lambda: trials.stop_of(later)) == FIRED
+    assert trials.stop_of(katibs) is None
+
+
+def waiting_pod(trials, name, owner_kind=None, **status):
+    """A pod that was placed an hour ago, and has ten minutes to pull its image."""
+    marks = {"labels": {"trialhook.dev/trial": name}, "annotations": {"trialhook.dev/stuck": '{"imagePull":600}'}}
+    pod = objects.pod(name=name, nodeName="node", metadata={"creationTimestamp": ago(3600)}, **marks)
+    if owner_kind:
+        owner = objects.manifest(
+            "batch/v1" if owner_kind == "Job" else "example.com/v1", owner_kind, name, {"resourceVersion": "1"}
+        )
+        pod["metadata"] |= objects.owned_by(trials.api.put(owner, silently=True))
+    pulling = [{"name": "train", "state": {"waiting": {"reason": "ImagePullBackOff"}}}]
+    pod["status"] = {"phase": "Pending", "startTime": ago(3600), "containerStatuses": pulling} | status
+    return trials.api.put(pod)
+
+
+def deadline(trials, obj):
+    return trials.now(obj).get("spec", {}).get("activeDeadlineSeconds")
+
+
+def test_a_stuck_pod_is_ended_unless_its_owner_would_only_make_it_again_or_it_waited_for_an_init_container(trials):
+    served = waiting_pod(trials, "served", "ReplicaSet")
+    download = [{"name": "download", "state": {"terminated": {"exitCode": 0, "finishedAt": ago(5)}}}]
+    prepared = waiting_pod(trials, "prepared", initContainerStatuses=download)
+    worker = waiting_pod(trials, "worker", "PyTorchJob")
+    until(lambda: trials.now(worker)["status"]["phase"] == "Failed")
+    [mark] = trials.now(worker)["status"]["conditions"]
+    assert (mark["type"], mark["reason"]) == ("trialhook.dev/Stuck", "ImagePull")
+    assert [trials.now(pod)["status"]["phase"] for pod in (served, prepared)] == ["Pending"] * 2
+
+
+def test_a_stuck_pods_peers_end_with_it_but_not_those_that_its_operator_makes_afterwards(trials):
+    def peer(name, age):
+        labels = {"trialhook.dev/trial": "ranks-of-an-operator", "training.kubeflow.org/replica-index": name}
+        pod = objects.pod(name=name, nodeName="node", metadata={"creationTimestamp": ago(age)}, labels=labels)
+        return trials.api.put(pod | {"status": {"phase": "Running"}})
+
+    earlier, later = peer("earlier", 60), peer("later", -600)
+    waiting_pod(trials, "ranks-of-an-operator")
+    until(lambda: deadline(trials, earlier) == 1)
+    trials.settle()
+    assert (deadline(trials, later), trials.now(later)["status"]) == (None, {"phase": "Running"})
+
+
+def test_a_job_that_has_no_trial_label_is_ended_through_its_pod(trials):
+    waiting_pod(trials, "unlabelled", "Job")
+    job = trials.api.objects["jobs"]["research", "unlabelled"]
+    until(lambda: deadline(trials, job) == 1)
+    assert json.loads(trials.now(job)["metadata"]["annotations"]["trialhook.dev/ended"])[0] == "ImagePull"

@@ -1,0 +1,88 @@
+"""The changes that make a trial, in order. Each is a pure function that edits a workload and says why.
+
+Each also recognises its own work, so that running them twice is running them once.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import TypeAlias
+
+from webhook.admission.mutations import (
+    choices,
+    collector,
+    command,
+    env,
+    fitting,
+    image,
+    job,
+    katib,
+    metadata,
+    metrics_path,
+    placement,
+    resources,
+    security,
+    sweep,
+    users,
+    volumes,
+    wrapper,
+)
+from webhook.admission.mutations.notes import Notes
+from webhook.admission.trial import Trial
+from webhook.kube.images import Need
+from webhook.kube.workloads import Workload
+
+Mutation: TypeAlias = Callable[[Workload, Trial], Notes]
+
+# These decide which images are looked up, with which credentials, and for which nodes.
+BEFORE_LOOK_UP: tuple[Mutation, ...] = (
+    choices.set_service_account,
+    image.set_pull_settings,
+    placement.mutate,
+    placement.apply_preemption,
+    command.mutate,
+    katib.add_collector,
+)
+AFTER_LOOK_UP: tuple[Mutation, ...] = (
+    metadata.mutate,
+    job.mutate,
+    sweep.shape_job,
+    image.pin_digest,
+    choices.set_priority_class,
+    resources.mutate,
+    env.mutate,
+    volumes.mutate,
+    collector.mutate,
+    katib.connect_collector,
+    wrapper.mutate,
+    fitting.mutate,
+    security.mutate,  # last, so that it sees the containers that were added
+)
+
+
+def run(mutations: tuple[Mutation, ...], workload: Workload, trial: Trial) -> Notes:
+    """The mutations happen as their notes are read."""
+    for mutate in mutations:
+        yield from mutate(workload, trial)
+
+
+def image_needs(workload: Workload, trial: Trial) -> tuple[dict[str, set[Need]], dict[str, set[Need]]]:
+    """What the later mutations must know of each container's image, and what they would like to know, by its name."""
+    needs, wishes = defaultdict[str, set[Need]](set), defaultdict[str, set[Need]](set)
+    primary = workload.spec["containers"][trial.container.value]["name"]
+    if wrapper.needs_command(workload, trial):
+        needs[primary].add("command")
+    if image.needs_digest(workload, trial):
+        needs[primary].add("digest")
+    if metrics_path.needs_image(workload, trial):
+        wishes[primary].add("workingDir")
+    if trial.security_level.value == "restricted" and not workload.is_windows:
+        for _, container in workload.containers():
+            if trial.settled and container["name"] in trial.settled.containers:
+                continue
+            if users.needs_user(workload.spec, container, trial):
+                needs[container["name"]].add("user")
+            elif users.forbids_root_itself(workload.spec, container, trial):
+                wishes[container["name"]].add("user")
+    for name in needs.keys() & wishes.keys():
+        needs[name] |= wishes.pop(name)
+    return needs, wishes

@@ -1,0 +1,128 @@
+"""Puts wrapper.sh in front of the trainer's command."""
+
+import posixpath
+import re
+
+from webhook.admission.katib.argv import Argv, as_katib_reads
+from webhook.admission.mutations import added, fitting
+from webhook.admission.mutations import collector as collector_volumes
+from webhook.admission.mutations import katib as katib_volumes
+from webhook.admission.mutations.notes import Notes, changed, warning
+from webhook.admission.trial import Trial
+from webhook.contract import collector, keys, wrapper
+from webhook.errors import Denial
+from webhook.kube import Json, defaults
+from webhook.kube.expansion import literal
+from webhook.kube.workloads import Workload, named
+
+_SHELL_DIRECTORY = "/var/lib/trialhook/shell"
+_COPIER_LIMITS = {"cpu": "100m", "memory": "32Mi"}
+_COPIER_REQUESTS = {"cpu": "10m", "memory": "16Mi"}
+
+
+def needs_command(workload: Workload, trial: Trial) -> bool:
+    return trial.wraps_command and not workload.spec["containers"][trial.container.value].get("command")
+
+
+def mutate(workload: Workload, trial: Trial) -> Notes:
+    if not trial.wraps_command:
+        return
+    path, container = workload.container(trial.container.value)
+    source = trial.katib.source if trial.katib else trial.collection.names.source if trial.collection else ""
+    shell = ["/bin/sh"]
+    if trial.shell.value == "injected":
+        shell = [f"{_inject_shell(workload.spec, container, trial)}/busybox", "sh"]
+        yield changed("a shell for an image that has none", trial.shell.source)
+
+    command = container.get("command", [])
+    script = wrapper.SCRIPT
+    if earlier := wrapper.parse(command):
+        join = earlier.setting("join") or ""
+        argv = Argv(earlier.command, int(join) if re.fullmatch("[0-9]{1,6}", join) else None)
+        # A script and a collector of different releases might not understand each other.
+        if (collector.container_in(workload.spec) or {}).get("image") != trial.own_image:
+            script = earlier.script
+    elif wrapper.is_among(command + container.get("args", [])):
+        return  # another injector has put its own program in front, and runs ours
+    elif trial.katib and any(
+        wrapper.KATIB_WORDS in word and "$$.pid" in word for word in command + container.get("args", [])
+    ):
+        yield warning(
+            f"{path}.command: Katib's own injector wrapped it first; `trialhook doctor` says how to remove that"
+        )
+        return
+    else:
+        from_image = [] if command else _image_words(path, container, trial)
+        if trial.argv.value == "katib":
+            argv = as_katib_reads(from_image, container, shell)
+        else:
+            argv = Argv(from_image + command)
+        if argv.caveat:
+            yield warning(
+                f"{path}.command: {argv.caveat}, as Katib does; annotate {keys.ARGV}: exact to pass them as they are"
+            )
+        if from_image:
+            source += ", and the image's ENTRYPOINT and CMD"
+        yield from _warn_of_lost_variables(path, container)
+
+    settings = _settings(workload.spec, container, trial, argv, shell)
+    wrapped = wrapper.Wrapped(shell, script, settings, argv.command).to_words()
+    if wrapped != command:
+        container["command"] = wrapped
+        yield changed("runs the command unchanged, and tells the collector what it prints and how it ends", source)
+
+
+def _settings(spec: Json, trainer: Json, trial: Trial, argv: Argv, shell: list[str]) -> list[str]:
+    """See the top of wrapper.sh."""
+    directory, log, mode = "", None, []
+    if trial.katib and (katib := trial.katib.collector):
+        directory = literal(
+            katib_volumes.metrics_mount(spec, trainer, katib)["mountPath"] if katib.log else katib.directory or ""
+        )
+        log = katib.log and f"{directory}/{posixpath.basename(katib.log)}"
+        mode = [wrapper.KATIB_WORDS + literal(katib.directory or "")]
+    elif wanted := trial.collection:
+        directory = collector_volumes.meeting_mount(spec, trainer)["mountPath"]
+        log = f"{directory}/{collector.LOG_FILE}" if wanted.is_primary_pod and not wanted.options.path else None
+        mode = ["watch"] if wanted.rules and not wanted.has_peers else []
+        if wanted.obeys_controller:
+            mode.append(f"control={collector_volumes.control_mount(spec, trainer)['mountPath']}/{collector.STOP_FILE}")
+        mode += ["peers"] if wanted.has_peers else []
+    settings = [f"dir={directory}", f"grace={spec.get('terminationGracePeriodSeconds', defaults.GRACE_SECONDS)}"]
+    if log:
+        settings.append(f"log={log}")
+    if argv.join_after is not None:
+        settings.append(f"join={argv.join_after}")
+    if trial.shell.value == "injected":
+        settings.append(f"busybox={shell[0]}")
+    return settings + mode
+
+
+def _image_words(path: str, container: Json, trial: Trial) -> list[str]:
+    """What the runtime would put in front of `args`. The kubelet never expands it, so neither may it now."""
+    image = trial.images[container["name"]]
+    words = image.entrypoint if container.get("args") else image.entrypoint + image.cmd
+    if not words and not container.get("args"):
+        raise Denial("nothing_to_run", f"{path}.image: it has neither ENTRYPOINT nor CMD; set `command`")
+    return [literal(word) for word in words]
+
+
+def _warn_of_lost_variables(path: str, container: Json) -> Notes:
+    if odd := [entry["name"] for entry in container.get("env", ()) if not entry["name"].isidentifier()]:
+        yield warning(
+            f"{path}.env: most shells drop {', '.join(odd[:5])} from a wrapped command; use letters, digits and _"
+        )
+
+
+def _inject_shell(spec: Json, trainer: Json, trial: Trial) -> str:
+    """Returns the trainer's directory that will hold busybox."""
+    mount = added.own_mount(
+        spec, trainer, {"name": keys.SHELL_CONTAINER, "emptyDir": {}}, _SHELL_DIRECTORY, readOnly=True
+    )
+    if not named(spec.get("initContainers"), keys.SHELL_CONTAINER):
+        resources = fitting.usual_resources(spec, trial, _COPIER_REQUESTS, _COPIER_LIMITS)
+        copier = added.own_container(keys.SHELL_CONTAINER, trial, spec, trainer, resources)
+        copier["command"] = ["/bin/busybox", "cp", "/bin/busybox", f"{_SHELL_DIRECTORY}/busybox"]
+        added.share_mount(mount, trainer, copier, mountPath=_SHELL_DIRECTORY)
+        spec.setdefault("initContainers", []).append(copier)
+    return str(mount["mountPath"])

@@ -1,0 +1,61 @@
+"""Ties each note of a mutation to the fields that really changed, so that no explanation can drift."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from webhook.admission.mutations.notes import Notes
+from webhook.contract import sweep
+from webhook.kube import Json
+from webhook.kube.workloads import Workload, copy
+
+# Fields whose entries are told apart by a key, where an index would say little.
+_KEYED_MAPS = ("labels", "annotations", "nodeSelector", "requests", "limits")
+_KEYED_LISTS = {"env": "name", "volumes": "name", "imagePullSecrets": "name", "volumeMounts": "mountPath"}
+_OPENED = ("metadata", "resources", "securityContext", "affinity", *_KEYED_MAPS)
+
+
+class Entry(NamedTuple):
+    kind: str
+    fields: list[str]
+    why: str
+    source: str
+
+
+def recording(notes: Notes, workload: Workload, entries: list[Entry]) -> Notes:
+    before = copy(workload.outermost)
+    for note in notes:
+        if note.kind == "left out":
+            entries.append(Entry(note.kind, [note.field], note.text, note.source))
+        elif note.kind == "points":
+            lines = (" ".join(f"{name}={value}" for name, value in each.items()) for each in sweep.points(note.field))
+            entries.append(
+                Entry(note.kind, [f"{index}: {line}" for index, line in enumerate(lines)], note.text, note.source)
+            )
+        elif note.kind == "changed" and (fields := changed_fields(before, workload.outermost, workload.outermost_path)):
+            entries.append(Entry(note.kind, fields, note.text, note.source))
+            before = copy(workload.outermost)
+        yield note
+
+
+def changed_fields(old: Json, new: Json, prefix: str) -> list[str]:
+    """Paths only: a value could be a secret."""
+    return [prefix + path.removeprefix(".") for path in _walk(old, new, "", "")]
+
+
+def _walk(old: Any, new: Any, path: str, name: str) -> Iterator[str]:
+    if old == new:
+        return
+    if isinstance(new, dict) and (isinstance(old, dict) or name in _OPENED):
+        old = old or {}
+        for key in {**new, **old}:
+            is_keyed = name in _KEYED_MAPS
+            yield from _walk(old.get(key), new.get(key), f"{path}[{key}]" if is_keyed else f"{path}.{key}", key)
+    elif name in _KEYED_LISTS:
+        old, new = ({item.get(_KEYED_LISTS[name]): item for item in items or ()} for items in (old, new))
+        yield from (f"{path}[{key}]" for key in {**new, **old} if old.get(key) != new.get(key))
+    elif name in ("containers", "initContainers"):
+        known = {container["name"]: container for container in old or ()}
+        for index, container in enumerate(new or ()):
+            yield from _walk(known.get(container["name"]), container, f"{path}[{index}]", "")
+    elif new not in ({}, []) or old is not None:
+        yield path

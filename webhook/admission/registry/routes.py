@@ -1,0 +1,187 @@
+"""The way to each host that a look-up meets: through a proxy, or to addresses that the guard has checked.
+
+The guard keeps an image's name, and its registry's redirects, from aiming `serve` at what only it can reach.
+"""
+
+import asyncio
+import concurrent.futures
+import contextlib
+import os
+import socket
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+from typing import TypeAlias
+
+from aiohttp.abc import AbstractResolver, ResolveResult
+from yarl import URL
+
+from webhook.admission.registry.faults import Fault, Reason
+from webhook.admission.registry.reference import split_port
+from webhook.admission.registry.settings import HostSettings
+
+Address: TypeAlias = IPv4Address | IPv6Address
+
+_PRIVATE = "private"
+_NEVER = {
+    "loopback": ("127.0.0.0/8", "0.0.0.0/8", "::/127"),  # connecting to the unspecified address reaches this host
+    "link-local": ("169.254.0.0/16", "fe80::/10"),
+    "multicast": ("224.0.0.0/4", "255.255.255.255", "ff00::/8"),
+    "cloud metadata": ("fd00:ec2::/32", "fd20:ce::254", "100.100.100.200", "168.63.129.16", "192.0.0.192"),
+}
+_KINDS = [(ip_network(network), kind) for kind, networks in _NEVER.items() for network in networks]
+_SITE_LOCAL = [ip_network("fec0::/10"), ip_network("64:ff9b:1::/48")]  # global, to some versions of Python
+_NAT64 = ip_network("64:ff9b::/96")
+
+_DNS_SECONDS_BEHIND_PROXY = 1  # such a network may drop queries for outside names
+
+
+@dataclass(frozen=True, slots=True)
+class Guard:
+    """Decides which addresses one registry may lead to."""
+
+    allowed: Sequence[IPv4Network | IPv6Network]
+    registry_is_public: bool
+
+    @classmethod
+    def around(cls, registry: Sequence[Address], allowed: Sequence[IPv4Network | IPv6Network]) -> "Guard":
+        """For a registry at these addresses. One that only a proxy can resolve has none, and counts as public."""
+        return cls(allowed, not registry or any(_kind(address) is None for address in registry))
+
+    def objection(self, address: Address) -> str | None:
+        """The kind of address that this is, if it may not be contacted."""
+        kind = _kind(address)
+        if kind == _PRIVATE and not self.registry_is_public:
+            return None
+        return None if any(address in each or _unwrapped(address) in each for each in self.allowed) else kind
+
+
+def _kind(address: Address) -> str | None:
+    """None for a public address."""
+    address = _unwrapped(address)
+    for network, kind in _KINDS:
+        if address in network:
+            return kind
+    return None if address.is_global and not any(address in each for each in _SITE_LOCAL) else _PRIVATE
+
+
+def _unwrapped(address: Address) -> Address:
+    """The IPv4 address that an IPv6 one stands for, if any."""
+    if isinstance(address, IPv4Address):
+        return address
+    if address in _NAT64 or 1 < int(address) < 1 << 32:
+        return IPv4Address(address.packed[-4:])
+    return address.ipv4_mapped or address.sixtofour or address
+
+
+class Routes(AbstractResolver):
+    """Resolves a name once, and gives aiohttp only what was checked, so DNS cannot change its answer in between."""
+
+    def __init__(self, settings: HostSettings, *, guarded: bool) -> None:
+        self._allowed = settings.allowed
+        self._guarded = guarded
+        self._guard: Guard | None = None
+        self._checked: dict[str, list[Address]] = {}
+        self._checked_for_proxy: set[str] = set()
+
+    async def prepare(self, url: URL) -> URL | None:
+        """The proxy for `url`, if any, or a Fault if it may not be contacted. The first URL is the registry's own."""
+        host, proxy = url.raw_host or "", proxy_of(url)
+        if proxy is None and host not in self._checked:
+            found = await _addresses_of(host)
+            if not found:
+                raise Fault(Reason.UNREACHABLE, f"{host} cannot be reached: DNS has no address for it")
+            self._checked[host] = self._permitted(host, found, enough=1)
+        elif proxy is not None and self._guarded and host not in self._checked_for_proxy:
+            # The proxy will choose among the addresses, so all must pass. A name that only it knows is left to it.
+            found = []
+            with contextlib.suppress(TimeoutError):
+                found = await asyncio.wait_for(_addresses_of(host), _DNS_SECONDS_BEHIND_PROXY)
+            self._permitted(host, found, enough=len(found))
+            self._checked_for_proxy.add(host)
+        return proxy
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
+    ) -> list[ResolveResult]:
+        # Any other host is a proxy's, which the operator chose.
+        addresses = self._checked.get(host) or await _addresses_of(host)
+        if not addresses:
+            raise OSError("DNS has no address for it")
+        families = {4: socket.AF_INET, 6: socket.AF_INET6}
+        return [
+            ResolveResult(hostname=host, host=str(each), port=port, family=families[each.version], proto=0, flags=0)
+            for each in addresses
+        ]
+
+    async def close(self) -> None:
+        """It holds nothing open."""
+
+    def _permitted(self, host: str, addresses: list[Address], *, enough: int) -> list[Address]:
+        if not self._guarded:
+            return addresses
+        guard = self._guard = self._guard or Guard.around(addresses, self._allowed)
+        permitted = [address for address in addresses if not guard.objection(address)]
+        if len(permitted) < enough:
+            kind = next(filter(None, map(guard.objection, addresses)))
+            raise Fault(Reason.ADDRESS_REFUSED, f"it leads to {host}, a {kind} address, which trialhook refuses")
+        return permitted
+
+
+def proxy_of(url: URL) -> URL | None:
+    text = proxy_for(url.scheme, url.raw_host or "", url.port or 0, os.environ)
+    if text is None:
+        return None
+    with contextlib.suppress(ValueError):
+        if (proxy := URL(text)).scheme in ("http", "https") and proxy.host and proxy.port:
+            return proxy
+    raise Fault(Reason.UNREACHABLE, f"{url.scheme.upper()}_PROXY is not an http:// or https:// URL")
+
+
+async def _addresses_of(host: str) -> list[Address]:
+    with contextlib.suppress(ValueError):
+        return [ip_address(host)]
+    if f".{host}".rstrip(".").endswith(".localhost"):  # RFC 6761, whatever DNS says
+        return [ip_address("127.0.0.1"), ip_address("::1")]
+
+    # A thread of its own: in the loop's small pool, a few names that never resolve would hold up all others.
+    answer: concurrent.futures.Future[list[Address]] = concurrent.futures.Future()
+
+    def ask() -> None:
+        if answer.set_running_or_notify_cancel():
+            try:
+                found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+                answer.set_result(list(dict.fromkeys(ip_address(entry[4][0]) for entry in found)))
+            except (OSError, ValueError):
+                answer.set_result([])
+
+    threading.Thread(target=ask, daemon=True).start()
+    return await asyncio.wrap_future(answer)
+
+
+def proxy_for(scheme: str, host: str, port: int, environment: Mapping[str, str]) -> str | None:
+    """The proxy that HTTPS_PROXY, HTTP_PROXY and NO_PROXY choose for a host, if any.
+
+    aiohttp's own reading knows no address ranges, which clusters put in NO_PROXY, and would send ~/.netrc's passwords.
+    """
+
+    def variable(name: str) -> str:
+        return (environment.get(name.upper()) or environment.get(name) or "").strip()
+
+    proxy = variable(f"{scheme}_proxy")
+    exemptions = variable("no_proxy").lower().replace(",", " ").split()
+    if not proxy or any(_exempts(entry, host.lower(), port) for entry in exemptions):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _exempts(entry: str, host: str, port: int) -> bool:
+    try:
+        return ip_address(host) in ip_network(entry, strict=False)
+    except ValueError:
+        name, wanted_port = split_port(entry)
+    if wanted_port not in ("", str(port)):
+        return False
+    domain = name.removeprefix("*")  # `.example.com` is its subdomains; `example.com` is itself too
+    return name == "*" or host == domain or host.endswith(domain if domain.startswith(".") else f".{domain}")

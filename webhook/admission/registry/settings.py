@@ -1,0 +1,64 @@
+"""What the --registries file says. docs/registries.md describes it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from ipaddress import IPv4Network, IPv6Network
+from pathlib import Path
+
+from webhook.admission.registry.reference import DOCKER_HUB, DOCKER_HUB_ALIAS, Reference
+from webhook.kube.images import Image
+
+
+@dataclass(frozen=True, slots=True)
+class HostSettings:
+    ca: str = ""  # PEM, trusted beside the system's
+    plain_http: bool = False
+    allowed: tuple[IPv4Network | IPv6Network, ...] = ()
+    mirrors: tuple[str, ...] = ()  # each host[:port][/path]
+    fallback: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class ProviderSettings:
+    program: Path
+    args: tuple[str, ...]
+    env: Mapping[str, str] = field(repr=False)
+    api_version: str
+    patterns: tuple[str, ...]
+    cache_seconds: float
+    namespaces: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class RegistrySettings:
+    hosts: Mapping[str, HostSettings] = field(default_factory=dict)
+    images: Mapping[Reference, Image] = field(default_factory=dict)
+    providers: tuple[ProviderSettings, ...] = ()
+
+    def host(self, host: str) -> HostSettings:
+        return self.hosts.get(host_key(host)) or HostSettings()
+
+    def given(self, image: Reference) -> Image | None:
+        """The table's entry for this digest, else for this tag, else for the whole repository."""
+        if self.images:
+            for tag, digest in ("", image.digest) if image.digest else (image.version, ""), (image.tag, ""), ("", ""):
+                if found := self.images.get(Reference(image.host, image.path, tag, digest)):
+                    return found
+        return None
+
+
+def load_settings(path: str | None) -> RegistrySettings:
+    """The settings in the file at `path`, or the defaults. Raises BadInput that names the file, field and fix."""
+    if not path:
+        return RegistrySettings()
+    from webhook.admission.registry import (
+        settings_file,  # with pydantic, which a preview without the file need not load
+    )
+
+    return settings_file.read(Path(path))
+
+
+def host_key(host: str) -> str:
+    """One spelling for all names of the same registry."""
+    host = host.lower().removesuffix(":443")
+    return DOCKER_HUB if host == DOCKER_HUB_ALIAS else host

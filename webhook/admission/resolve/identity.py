@@ -1,0 +1,89 @@
+"""Who a trial is: its name, its run, and the container that trains."""
+
+import random
+from collections.abc import Iterator
+
+from webhook.admission.resolve.owners import Owners
+from webhook.contract import keys, neighbours
+from webhook.contract.neighbours import PROXIES
+from webhook.contract.profile.settings import BUILT_IN, Setting
+from webhook.errors import Denial
+from webhook.kube import names
+from webhook.kube.workloads import Workload, metadata, named
+
+_DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
+_SUFFIX_ALPHABET = "bcdfghjklmnpqrstvwxz2456789"  # the API server's own, which spells no words
+
+
+def trial_name(workload: Workload, owners: Owners) -> Setting[str]:
+    top = owners.katib_trial or (owners.chain and owners.chain[-1])
+    if top:
+        return Setting(names.label_safe(top[0].name), str(top[0]))
+    own = metadata(workload.root)
+    if own.get("name"):
+        return Setting(names.label_safe(own["name"]), "metadata.name")
+    if own.get("generateName"):
+        suffix = "".join(random.choices(_SUFFIX_ALPHABET, k=5))
+        return Setting(names.label_safe(own["generateName"] + suffix), "metadata.generateName")
+    raise Denial("malformed", "metadata.name: is missing, and so is metadata.generateName; add one of them")
+
+
+def run_id_field(workload: Workload, owners: Owners) -> str:
+    """The retries of a one-pod Job are one run. Only a Job with a generated selector puts its uid on its pods."""
+    if (job := owners.job_of(workload)) is not None:
+        spec = job.get("spec", {})
+        if max(spec.get("parallelism", 1), spec.get("completions", 1)) <= 1 and not spec.get("manualSelector"):
+            return "metadata.labels['batch.kubernetes.io/controller-uid']"
+    return "metadata.uid"
+
+
+def earlier_trainer(workload: Workload) -> Setting[str] | None:
+    """The container that we chose as the primary before, although another webhook may have put its own first."""
+    for container in workload.spec["containers"]:
+        if container["name"] not in PROXIES and "valueFrom" in (
+            named(container.get("env"), keys.RUN_ID_VARIABLE) or ()
+        ):
+            return Setting(container["name"], BUILT_IN)
+    return None
+
+
+def primary_container(workload: Workload, asked_for: Setting[str] | None) -> Setting[int]:
+    """The index of the container that was asked for if the pod has it, else of the likeliest."""
+    present = [container["name"] for container in workload.spec["containers"]]
+    for name in _spellings(workload, asked_for.value) if asked_for else ():
+        if asked_for and name in present:
+            return Setting(present.index(name), asked_for.source)
+    default = metadata(workload.pod).get("annotations", {}).get(_DEFAULT_CONTAINER)
+    if default in present:
+        return Setting(present.index(default), _DEFAULT_CONTAINER)
+    if len(present) > 1 and (earlier := earlier_trainer(workload)):
+        return Setting(present.index(earlier.value), BUILT_IN)
+    return Setting(next((index for index, name in enumerate(present) if name not in PROXIES), 0), BUILT_IN)
+
+
+def require_container(workload: Workload, asked_for: Setting[str] | None, found: Setting[int]) -> None:
+    if asked_for and workload.spec["containers"][found.value]["name"] not in _spellings(workload, asked_for.value):
+        present = ", ".join(container["name"] for container in workload.spec["containers"][:20])
+        raise Denial(
+            "no_primary_container",
+            f"{workload.path}spec.containers: none is named {asked_for.value[:64]!r}, the primary container according"
+            f" to {asked_for.source}; name one that the pod has there ({present}), or rename the container",
+        )
+
+
+def doubts(workload: Workload, found: Setting[int]) -> Iterator[str]:
+    """A warning if the primary container is only a guess among a Tekton task's steps."""
+    containers = [
+        each["name"] for each in workload.spec["containers"] if each["name"].startswith(neighbours.TEKTON_STEP)
+    ]
+    if found.source == BUILT_IN and len(containers) > 1 and neighbours.is_tektons(workload):
+        steps = [name.removeprefix(neighbours.TEKTON_STEP) for name in containers[:10]]
+        yield (
+            f"{workload.path}spec.containers: none of the steps ({', '.join(steps)}) is named as the trainer, so"
+            f" the first gets the trial's resources, variables and wrapper; name one in {keys.PRIMARY_CONTAINER}"
+        )
+
+
+def _spellings(workload: Workload, name: str) -> tuple[str, ...]:
+    """Tekton renames each step's container, and its users know the name that they gave it."""
+    return (name, (neighbours.TEKTON_STEP + name)[: names.MAX_LABEL]) if neighbours.is_tektons(workload) else (name,)

@@ -1,0 +1,88 @@
+"""The chain of objects that own a workload."""
+
+from dataclasses import dataclass, field
+
+from webhook.admission.resolve.cluster import Ref
+from webhook.admission.resolve.context import Request
+from webhook.contract import katib, neighbours
+from webhook.kube import Json, Snapshot, shape
+from webhook.kube.workloads import JOB_SIZE, METADATA, Workload
+from webhook.kube.workloads import metadata as metadata_of
+
+MAX_DEPTH = 8
+_MAX_READS = 32  # an object may name any number of owners, and each of those again
+_SHAPE: shape.Fields = {"metadata": METADATA}
+_JOB_SHAPE: shape.Fields = {"metadata": METADATA, "spec": JOB_SIZE}
+
+
+@dataclass(slots=True)
+class Owners:
+    chain: list[tuple[Ref, Json | None]] = field(default_factory=list)  # controllers, nearest first; None if unread
+    # CronJobs and their like hand their keys down, but not their names: each run is a trial of its own.
+    schedules: list[tuple[Ref, Json | None]] = field(default_factory=list)
+    katib_trial: tuple[Ref, Snapshot] | None = None
+    warnings: list[str] = field(default_factory=list)
+    reads: int = 0
+
+    def with_keys(self) -> list[tuple[str, Json]]:
+        """The metadata of each owner that may hand labels or annotations down, and where it is. Katib has own rules."""
+        return [
+            (f"{ref}: metadata", owner["metadata"])
+            for ref, owner in self.chain + self.schedules
+            if owner and ref.kind != "Trial" and ("labels" in owner["metadata"] or "annotations" in owner["metadata"])
+        ]
+
+    def job_of(self, workload: Workload) -> Json | None:
+        """The Job that the workload is, or that made it."""
+        ref, owner = self.chain[0] if workload.is_pod and self.chain else (None, None)
+        return owner if ref and (ref.api_version, ref.kind) == ("batch/v1", "Job") else workload.job
+
+    def queued(self, workload: Workload) -> str | None:
+        """The object above the workload that Kueue admits as a whole, if there is one."""
+        above = [(ref.kind, ref.name, owner) for ref, owner in self.chain if owner]
+        if workload.root is not workload.outermost:
+            above.append((workload.root.get("kind", ""), metadata_of(workload.root).get("name", ""), workload.root))
+        for kind, name, owner in above:
+            if kind in neighbours.QUEUED_WHOLE and neighbours.QUEUE_LABEL in metadata_of(owner).get("labels", ()):
+                return f"the {kind} {name}"
+        return None
+
+
+async def follow(metadata: Json, request: Request) -> Owners:
+    owners = Owners()
+    if "ownerReferences" in metadata:
+        await _climb(metadata, request, owners, depth=1, on_chain=True)
+    return owners
+
+
+async def _climb(metadata: Json, request: Request, owners: Owners, depth: int, on_chain: bool) -> None:
+    """Controllers make the chain; a Katib Trial counts behind any owner."""
+    references = metadata.get("ownerReferences", ())
+    if len(references) > 1:
+        references = sorted(references, key=lambda reference: not reference.get("controller"))
+    for position, reference in enumerate(references):
+        ref = Ref(
+            reference["apiVersion"], reference["kind"], request.namespace, reference["name"], reference.get("uid")
+        )
+        if owners.katib_trial:
+            return
+        if depth > MAX_DEPTH or owners.reads == _MAX_READS:
+            owners.warnings.append(f"owners are followed only {MAX_DEPTH} deep, so not to {ref}")
+            return
+        owners.reads += 1
+        owner, was_allowed = await request.read(ref)
+        if owner is not None and not request.context.cluster.is_live:
+            shape.check(owner, _JOB_SHAPE if ref.kind == "Job" else _SHAPE, f"{ref}: ")
+        if ref.kind in neighbours.SCHEDULES:
+            owners.schedules.append((ref, owner))
+            continue
+        if is_link := on_chain and position == 0:
+            owners.chain.append((ref, owner))
+        if owner is None:
+            fix = "trialhook may not read it; grant `get` on its kind to the owners' role"
+            cause = f"it {request.not_found}" if was_allowed else fix
+            owners.warnings.append(f"the owner chain ends at {ref}, so a Katib Trial behind it is not seen: {cause}")
+        elif (ref.api_version, ref.kind) == (katib.API_VERSION, "Trial"):
+            owners.katib_trial = ref, owner
+        else:
+            await _climb(owner["metadata"], request, owners, depth + 1, is_link)

@@ -1,0 +1,115 @@
+"""Which profiles apply, and the labels that result: each depends on the other."""
+
+import itertools
+from typing import NamedTuple
+
+from webhook.admission.resolve import identity, profiles
+from webhook.admission.resolve.context import Request
+from webhook.admission.resolve.profiles import Profile
+from webhook.admission.trial import OWN_NAME
+from webhook.contract import keys, limits
+from webhook.contract.profile import merging
+from webhook.contract.profile.model import Defaults
+from webhook.contract.profile.settings import BUILT_IN, Setting, Settings
+from webhook.kube import names
+from webhook.kube.workloads import Workload, metadata
+
+_NO_PROFILES = merging.merge({})
+
+
+class Subject(NamedTuple):
+    """What profiles are selected for."""
+
+    workload: Workload
+    request: Request
+    labels: Settings[str]  # those that trialhook and Katib set
+    container: Setting[str] | None  # the primary container, if the workload or Katib names one
+    is_sweep: bool
+
+
+class Selection(NamedTuple):
+    applied: frozenset[Profile]
+    merged: merging.Merged
+    defaults: Defaults  # with their macros filled in
+    labels: Settings[str]
+    experiment: str
+    asked_container: Setting[str] | None
+    container: Setting[int]
+    passed_over: list[Profile]  # in reach, but broken or only reporting
+
+
+def select(subject: Subject, trying: Profile | None) -> Selection:
+    """A profile's labels can bring in more profiles. Going on until none joins leaves nothing for a second pass.
+
+    `trying` is a reporting profile, to apply as if it were not.
+    """
+    known, namespace = subject.request.context.profiles, subject.request.namespace
+    applied: frozenset[Profile] = frozenset()
+    if not known.may_reach(namespace):
+        return _apply(applied, subject)
+    labels, selection = subject.labels, _apply(applied, subject)
+    for rounds in itertools.count():
+        in_reach = known.matching(namespace, final_labels(subject, labels))
+        usable = [each for each in in_reach if not each.problem and (each.spec.mode != "report" or each is trying)]
+        if applied.issuperset(usable):
+            break
+        applied = applied.union(usable)
+        limits.require(len(applied), limits.APPLIED_PROFILES, "the profiles that select the trial", "merge some")
+        limits.require(
+            rounds + 1, limits.SELECTION_ROUNDS, "the profiles that each select by the last one's labels", "merge some"
+        )
+        selection = _apply(applied, subject)
+        labels = selection.labels
+        if len(labels) == len(subject.labels):
+            break
+    if len(applied) > len(usable):  # a label that we add rules one out; a second pass would not see it either
+        selection = _apply(frozenset(usable), subject._replace(labels=labels))
+    if len(in_reach) > len(usable):
+        selection.passed_over.extend(sorted(set(in_reach) - applied, key=profiles.precedence))
+    return selection
+
+
+def narrow_to_pod(subject: Subject, chosen: Selection) -> Selection:
+    """For the Pod of an admitted Job: the profiles that could not select the Job, since they ask for a Pod's labels.
+
+    The others still say how a late collector, or a container that another webhook added, is to be set up.
+    """
+    late, every = _apply(frozenset(each for each in chosen.applied if each.tells_pods_apart), subject), chosen.defaults
+    for_additions = {
+        "primary": every.primary,
+        "metrics": every.metrics,
+        "command": late.defaults.command.model_copy(update={"argv": every.command.argv, "shell": every.command.shell}),
+        "security": late.defaults.security.model_copy(update={"level": every.security.level}),
+    }
+    return late._replace(defaults=late.defaults.model_copy(update=for_additions))
+
+
+def final_labels(subject: Subject, labels: Settings[str]) -> dict[str, str]:
+    written: dict[str, str] = metadata(subject.workload.pod).get("labels", {})
+    return written | {key: label.value for key, label in labels.items() if key in subject.labels or key not in written}
+
+
+def _apply(applied: frozenset[Profile], subject: Subject) -> Selection:
+    merged = profiles.merge(applied) if applied else _NO_PROFILES
+    workload, request, labels = subject.workload, subject.request, dict(subject.labels)
+    asked = subject.container or merged.defaults.primary.container
+    container = identity.primary_container(workload, asked)
+    name = labels[keys.TRIAL].value
+    macros = {
+        "trial": name,
+        "experiment": name,
+        "namespace": request.namespace,
+        "image": workload.spec["containers"][container.value].get("image", ""),
+        "user": request.user,
+    }
+    if keys.EXPERIMENT not in labels and (label := merged.defaults.labels.get(keys.EXPERIMENT)):
+        labels[keys.EXPERIMENT] = Setting(names.label_safe(merging.expand(label.value, macros)), label.source)
+    elif keys.EXPERIMENT not in labels and subject.is_sweep:
+        labels[keys.EXPERIMENT] = Setting(names.label_safe(metadata(workload.root).get("name", name)), BUILT_IN)
+    if keys.EXPERIMENT in labels:
+        macros["experiment"] = labels[keys.EXPERIMENT].value or name
+    defaults = merged.filled(macros, {"trial": OWN_NAME} if subject.is_sweep else {})
+    for key, (value, source) in defaults.labels.items():
+        if key not in labels:
+            labels[key] = Setting(names.label_safe(value), source)
+    return Selection(applied, merged, defaults, labels, macros["experiment"], asked, container, [])

@@ -1,0 +1,121 @@
+"""The HTTPS server."""
+
+import asyncio
+import contextlib
+import gc
+import logging
+import os
+import resource
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+
+import uvicorn
+
+from webhook.admission.katib import config as katib_config
+from webhook.admission.registry import Registry
+from webhook.admission.resolve.cluster import Cluster
+from webhook.admission.resolve.cluster.files import FileCluster
+from webhook.admission.resolve.cluster.live import LiveCluster
+from webhook.admission.resolve.context import Context
+from webhook.admission.resolve.profiles import Profiles
+from webhook.admission.server import connections
+from webhook.admission.server.app import create_app
+from webhook.admission.server.tls import serving_certificate
+from webhook.errors import Failure
+from webhook.kube.client.api import Api
+from webhook.log import log
+
+# The longest that the API server waits for a webhook, so nobody is left to hear a later answer.
+_FINISH_SECONDS = 30
+_OPEN_FILES = 8192
+# One review alone passes the usual 700 objects, and a full collection walks every profile while all tenants wait.
+_GC_THRESHOLDS = (10_000, 20, 100)
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    host: str
+    port: int
+    cert_dir: Path | None
+    client_ca: Path | None
+    namespace: str
+    image: str
+    allows_opt_out: bool
+    mutates_jobs: bool
+    drain_seconds: int
+    shares_certificate: bool  # with its replicas, in a Secret
+
+
+async def serve(options: Options, api: Api | None, registry: Registry, profiles: Profiles) -> None:
+    """Answer admissions until a signal ends it. With no `api`, the cluster is taken to be empty."""
+    async with contextlib.AsyncExitStack() as stack:
+        listener = stack.enter_context(_listen(options.host, options.port))
+        stack.push_async_callback(registry.close)
+        certificate = await stack.enter_async_context(
+            serving_certificate(
+                cert_dir=options.cert_dir,
+                client_ca=options.client_ca,
+                api=api if options.shares_certificate else None,
+                namespace=options.namespace,
+                host=options.host,
+            )
+        )
+        cluster: Cluster = FileCluster()
+        live = None
+        if api:
+            cluster = live = LiveCluster(api, katib_config.installation().namespace, profiles.replace)
+            await stack.enter_async_context(live.watching())
+        context = Context(cluster, registry, profiles, options.image, options.allows_opt_out, options.mutates_jobs)
+        config = uvicorn.Config(
+            create_app(context, live, certificate, requires_client_certificate=options.client_ca is not None),
+            http=connections.Connection,
+            interface="asgi3",
+            ws="none",
+            lifespan="off",
+            ssl_context_factory=lambda *_: certificate.context,
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            date_header=False,
+            timeout_keep_alive=connections.IDLE_SECONDS,
+            timeout_lame_duck=options.drain_seconds,
+            timeout_graceful_shutdown=_FINISH_SECONDS,
+        )
+        logging.basicConfig(handlers=[_LibraryLog()], level=logging.ERROR)
+        server = uvicorn.Server(config)
+        stack.callback(asyncio.create_task(connections.drop_slow_clients(server.server_state)).cancel)
+        gc.freeze()  # what was imported stays for good, so collections need not look at it again
+        gc.set_threshold(*_GC_THRESHOLDS)
+        log("info", "listening", host=options.host, port=listener.getsockname()[1], image=options.image)
+        await server.serve([listener])
+
+
+async def own_image(api: Api) -> str | None:
+    """The image of the Pod that this runs in, which is the collector's too; None in a pod not from our manifests."""
+    name = os.environ.get("TRIALHOOK_POD_NAME")
+    if not name:
+        return None
+    pod = await api.request("GET", f"/api/v1/namespaces/{api.namespace}/pods/{name}")
+    return next((str(each["image"]) for each in pod["spec"]["containers"] if each["name"] == "trialhook"), None)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    files, most = resource.getrlimit(resource.RLIMIT_NOFILE)  # often 1024, fewer than the connections that we take
+    with contextlib.suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(files, min(most, _OPEN_FILES)), most))
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, dualstack_ipv6=host == "::")
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
+        raise Failure(f"cannot listen on {host} port {port}: {cause}; choose another --host or --port") from None
+
+
+class _LibraryLog(logging.Handler):
+    """Libraries' errors as lines of our own log, without the exceptions' texts, which may quote a request."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        error = record.exc_info[0].__name__ if record.exc_info and record.exc_info[0] else None
+        log("error", "library error", logger=record.name, message=record.getMessage().partition("\n")[0], error=error)

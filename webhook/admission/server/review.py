@@ -1,0 +1,134 @@
+"""The AdmissionReview envelope: reading a request, and the replies, named for their outcome."""
+
+import functools
+from typing import Annotated, Literal
+from urllib.parse import parse_qs
+
+import msgspec
+from msgspec import Struct
+
+from webhook.contract import limits
+from webhook.errors import BadInput, printable
+from webhook.kube import Json, durations, shape
+
+API_VERSION = "admission.k8s.io/v1"
+_OUR_KINDS = {("", "v1", "Pod"), ("batch", "v1", "Job")}
+_DEFAULT_TIMEOUT, _MAX_TIMEOUT = 10, 30
+_MAX_WARNINGS = 40
+_LONGEST_MESSAGE = 4096
+_NULL = msgspec.Raw(b"null")
+_NO_REVIEW = f"the body is no AdmissionReview of {API_VERSION}"
+_Text = Annotated[str, msgspec.Meta(min_length=1)]
+
+
+class _Kind(Struct):
+    kind: str
+    group: str = ""
+    version: str = ""
+
+
+class _User(Struct):
+    username: str = ""
+
+
+class Review(Struct, rename="camel"):
+    """An AdmissionReview's request."""
+
+    uid: _Text
+    operation: _Text
+    kind: _Kind
+    namespace: str = ""
+    sub_resource: str = ""
+    user_info: _User | None = None
+    dry_run: bool | None = None
+    # As text, so that one which is too large can be refused without being parsed.
+    object_text: msgspec.Raw = msgspec.field(name="object", default=_NULL)
+    old_object_text: msgspec.Raw = msgspec.field(name="oldObject", default=_NULL)
+
+    @property
+    def is_ours(self) -> bool:
+        return (self.kind.group, self.kind.version, self.kind.kind) in _OUR_KINDS and not self.sub_resource
+
+    @property
+    def user(self) -> str:
+        return self.user_info.username if self.user_info else ""
+
+
+class Received(Struct):
+    review: Review
+    namespace: str
+    values: int  # in the larger of the two objects
+    object: Json | None  # neither is parsed if one has too many values
+    old_object: Json | None
+
+    @property
+    def name(self) -> str:
+        metadata = _metadata(self.object)
+        return str(metadata.get("name") or metadata.get("generateName", ""))[:253]
+
+
+class _Envelope(Struct, rename="camel"):
+    api_version: Literal["admission.k8s.io/v1"]
+    kind: Literal["AdmissionReview"]
+    request: Review
+
+
+_DECODER = msgspec.json.Decoder(_Envelope)
+
+
+def parse(body: bytes) -> Received:
+    """Raises BadInput if the body is no AdmissionReview."""
+    obj = old = None
+    try:
+        review = _DECODER.decode(body).request
+        text, old_text = bytes(review.object_text), bytes(review.old_object_text)
+        if (values := max(shape.count_values(text), shape.count_values(old_text))) <= limits.WORKLOAD_VALUES:
+            obj, old = shape.decode(text), shape.decode(old_text)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"{_NO_REVIEW}: {str(error)[:200]}") from None
+    except RecursionError:
+        raise BadInput(f"{_NO_REVIEW}: {shape.TOO_DEEP}") from None
+    except ValueError as error:
+        raise BadInput(f"the body is not JSON ({error}); send an AdmissionReview") from None
+    if not isinstance(obj, dict | None) or not isinstance(old, dict | None):
+        raise BadInput(f"{_NO_REVIEW}: $.request.object and $.request.oldObject must be objects")
+    metadata = _metadata(obj)
+    metadata.pop("managedFields", None)  # a third of a pod, which we neither read nor change
+    return Received(review, review.namespace or str(metadata.get("namespace") or "default"), values, obj, old)
+
+
+def _metadata(obj: Json | None) -> Json:
+    found = obj and obj.get("metadata")
+    return found if isinstance(found, dict) else {}
+
+
+@functools.lru_cache(maxsize=64)
+def time_allowed(query: bytes) -> float:
+    """Less than the API server's ?timeout=, which is rounded up, so that the user reads our message and not its."""
+    try:
+        seconds = min(durations.seconds(parse_qs(query.decode())["timeout"][0]), _MAX_TIMEOUT)
+    except (KeyError, ValueError):
+        seconds = _DEFAULT_TIMEOUT
+    return max(seconds - 1, seconds / 2) if seconds > 0 else _DEFAULT_TIMEOUT
+
+
+def allowed(uid: str, patch: list[Json], warnings: list[str]) -> bytes:
+    response: Json = {"uid": uid, "allowed": True}
+    if patch:
+        response["patchType"], response["patch"] = "JSONPatch", msgspec.json.encode(patch)  # bytes become base64
+        limits.require(len(response["patch"]), limits.PATCH_BYTES, "the bytes that would be changed", "ask for less")
+    if warnings:  # the API server drops one that holds a control character
+        response["warnings"] = [
+            printable(warning[:_LONGEST_MESSAGE]) for warning in list(dict.fromkeys(warnings))[:_MAX_WARNINGS]
+        ]
+    return _envelope(response)
+
+
+def denied(uid: str, message: str, code: int = 400) -> bytes:
+    return _envelope(
+        {"uid": uid, "allowed": False, "status": {"code": code, "message": printable(message[:_LONGEST_MESSAGE])}}
+    )
+
+
+def _envelope(response: Json) -> bytes:
+    return msgspec.json.encode({"apiVersion": API_VERSION, "kind": "AdmissionReview", "response": response})

@@ -1,0 +1,109 @@
+"""The Trial: all that a mutation may know, merged from Katib, annotations and profiles, with each value's source."""
+
+from collections.abc import Container, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from webhook.contract import keys
+from webhook.contract.collector import StopRule
+from webhook.contract.profile.metrics import Metrics
+from webhook.contract.profile.model import ArgvMode, Defaults, SecurityLevel, ShellMode
+from webhook.contract.profile.placement import PreemptionMode
+from webhook.contract.profile.settings import Setting, Settings
+from webhook.kube import Json
+from webhook.kube.budgets import Budget
+from webhook.kube.images import Image
+
+OWN_NAME = f"$({keys.NAME_VARIABLE})"  # in a sweep's template, for the kubelet to fill in with each index's name
+_NONE: Mapping[str, Any] = MappingProxyType({})
+
+
+class Account(NamedTuple):
+    pull_secrets: tuple[str, ...] = ()
+    mounts_token: bool = True
+
+
+class Surroundings(NamedTuple):
+    """What the cluster says about the things that defaults refer to. Only what matters to this pod is looked up."""
+
+    accounts: Mapping[str, Account] = _NONE
+    missing: frozenset[tuple[str, str]] = frozenset()  # (kind, name) of what is known not to exist
+    priority_is_global_default: bool = False
+    pod_security: str = "privileged"  # the level that the namespace enforces
+    budget: Budget = Budget()
+
+
+class KatibCollector(NamedTuple):
+    container: Json
+    directory: str | None  # shared with the trainer
+    log: str | None  # where the trainer's output must go
+    wraps: bool
+    waits_for_all: bool  # for every container's first process, not only the trainer
+    is_custom: bool
+
+
+class Katib(NamedTuple):
+    name: str
+    source: str
+    labels: Settings[str]
+    container: Setting[str] | None
+    primary_labels: Mapping[str, str]
+    kind: str  # of its collector
+    collector: KatibCollector | None = None  # on primary pods, unless metrics are pushed
+    checkpoints: tuple[Json, Json] | None = None  # the Suggestion's volume, and its mount
+
+
+class Collection(NamedTuple):
+    """What our own collector and wrapper are to do."""
+
+    names: Setting[list[str]]
+    options: Metrics  # from the workload's annotation and the profiles
+    rules: tuple[StopRule, ...]
+    is_primary_pod: bool  # or it has no collector, and is only wrapped so that it can be stopped
+    has_peers: bool  # a rule that fires must stop the run's other pods too
+
+    @property
+    def obeys_controller(self) -> bool:
+        return self.has_peers or any(rule.median for rule in self.rules)
+
+
+class Settled(NamedTuple):
+    """For the Pod of a Job that we have mutated already."""
+
+    containers: frozenset[str]  # those that came with the Job's template, and stay as they are
+    user: Setting[int] | None  # the profiles' runAsUser
+
+
+class Trial(Struct, frozen=True):
+    name: str
+    experiment: str
+    labels: Settings[str]  # what the pod ends up with, of those that we have a say in
+    annotations: Settings[str]
+    run_id_field: str
+    container: Setting[int]  # the primary container's index
+    is_primary_pod: bool
+    is_long_running: bool
+    queued_owner: str | None  # an owner that Kueue admits, and whose templates we did not mutate
+    settled: Settled | None
+    sweep: Setting[str] | None  # the annotation
+    swept_variables: Container[str]
+    collection: Collection | None
+    argv: Setting[ArgvMode]
+    shell: Setting[ShellMode]
+    preemption: Setting[PreemptionMode] | None
+    security_level: Setting[SecurityLevel]
+    defaults: Defaults  # the profiles that select it, as one
+    profiles: Mapping[str, Defaults]  # the same one by one: by source, in order of precedence
+    katib: Katib | None
+    surroundings: Surroundings
+    own_image: str
+    warnings: Sequence[str]
+    images: Mapping[str, Image]  # by container name, for those that had to be looked up
+
+    @property
+    def wraps_command(self) -> bool:
+        if self.katib:
+            return bool(self.katib.collector and self.katib.collector.wraps)
+        return self.collection is not None and self.shell.value != "none"

@@ -1,0 +1,1 @@
+"""What admission, the pod and the outcomes agree on. The three never import each other, only this."""

@@ -1,0 +1,162 @@
+"""What the webhook tells the collector, and the files through which the wrapper and the collector talk."""
+
+import re
+from collections.abc import Callable
+from typing import Any, Literal, Self, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from webhook.contract import keys
+
+DIRECTORY = "/var/log/trialhook"  # a volume that the trainer's container and the collector share
+LOG_FILE = "output.log"  # the wrapper copies the trainer's output there
+EXIT_FILE = "exit"  # the wrapper writes "running", then the trainer's exit code, and UNASKED after it if that is so
+UNASKED = "unasked"  # the trainer failed before the wrapper signalled it
+ATTEMPTS_FILE = "attempts"  # the wrapper adds a line at each start
+ATTEMPT_MARK = b"\x1etrialhook-new-attempt"  # the line in the log with which a later attempt's output begins
+STOP_FILE = "stop"  # the collector creates it to have the wrapper stop the trainer
+
+COMMAND = ("trialhook", "collect")
+
+# The collector's variables, beside the trial's own. The first two are flags of `collect`.
+RESULT_BYTES = "TRIALHOOK_RESULT_BYTES"
+MLFLOW_URI = "TRIALHOOK_MLFLOW_URI"
+MLFLOW_EXPERIMENT = "TRIALHOOK_MLFLOW_EXPERIMENT"
+PARAMETERS = "TRIALHOOK_PARAMETERS"  # for MLflow: a JSON map of strings, masked already
+# Put before the names in the trainer's `envFrom`, whose PATH or PYTHONHOME would keep the collector from starting.
+TRAINER_PREFIX = "TRAINER_"
+
+MAX_METRICS = 32
+MAX_METRIC_NAME = 128
+
+FORMATS = ("text", "json", "tensorboard")
+
+_LOWER_IS_BETTER = re.compile(
+    r"loss|perplexity|deviance|divergence|(?<![a-z])(?:m?err|m?errors?|ppl|n?r?mse|r?msle|rmspe|mae|[sw]?mape|mase|medae|l[12]|"
+    r"nll|nloglik|[wcpt]er|eer|fid|kid|lpips|kld?|[be]?ce|xent|brier|crps|hinge|huber|fpr|fnr|bp[bcd]|cost|latency|"
+    r"(?:run)?time|duration|regret|(?:cross)?entropy)(?![a-z])",
+    re.IGNORECASE,
+)
+# scikit-learn's scorers negate their losses. A plain neg_loss is that of the negative samples.
+_NEGATED = re.compile(r"neg_(?:log_loss|brier|max_error|(?:root_)?(?:mean|median)_)")
+_CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
+_T = TypeVar("_T")
+
+
+def is_metric_name(text: str) -> bool:
+    fits = 0 < len(text) <= MAX_METRIC_NAME
+    return fits and text.isprintable() and text == text.strip() and set(text).isdisjoint(",=")
+
+
+class Objective(Struct, frozen=True):
+    name: str
+    goal: Literal["minimize", "maximize"]
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Raises ValueError if `text` is no objective."""
+        return msgspec.json.decode(text, type=cls)
+
+
+def lower_is_better(name: str, objective: Objective | None = None) -> bool:
+    """The objective's goal if it is about this metric, or else a guess from the name."""
+    if objective and objective.name == name:
+        return objective.goal == "minimize"
+    is_loss = _LOWER_IS_BETTER.search(name) or _LOWER_IS_BETTER.search(_CAPITAL.sub("_", name))
+    return bool(is_loss) and not _NEGATED.search(name)
+
+
+class Median(Struct, frozen=True, rename="camel"):
+    min_trials: int
+
+
+class StopRule(Struct, frozen=True, rename="camel", omit_defaults=True):
+    """One entry of a profile's `stopWhen`, as the JSON of --stop-when: a threshold, a patience or a median."""
+
+    name: str
+    comparison: Literal["greater", "less", "equal"] | None = None
+    value: float | None = None
+    start_step: int | None = None
+    start_epoch: int | None = None
+    patience: int | None = None
+    median: Median | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Raises ValueError if `text` is no rule."""
+        rule = msgspec.json.decode(text, type=cls, strict=False)
+        kinds = [each for each in (rule.comparison, rule.patience, rule.median) if each is not None]
+        if len(kinds) != 1 or (rule.comparison is None) != (rule.value is None):
+            raise ValueError("a rule has a comparison and a value, or a patience, or a median")
+        return rule
+
+
+class Arguments(Struct, frozen=True):
+    """The flags of `trialhook collect` that the webhook sets."""
+
+    metrics: tuple[str, ...] = ()
+    path: str | None = None  # a directory, if the format is tensorboard
+    format: str = "text"
+    patterns: tuple[str, ...] = ()
+    rules: tuple[StopRule, ...] = ()
+    objective: Objective | None = None
+    shown_path: str | None = None  # `path` as the trainer knows it
+    control: str | None = None  # a file that holds the controller's Breach once it stops this pod
+    whole_run: bool = False  # a rule that fires is only reported, for the controller to stop every pod
+    unwrapped: bool = False  # no wrapper says when the trainer starts and ends
+
+    def to_words(self) -> list[str]:
+        """A container's `args`, with each $ doubled for the kubelet."""
+        words = [f"--metrics={','.join(self.metrics)}"]
+        if self.path:
+            words.append(f"--path={self.path}")
+        if self.format != "text":
+            words.append(f"--format={self.format}")
+        words += (f"--pattern={pattern}" for pattern in self.patterns)
+        words += (f"--stop-when={msgspec.json.encode(rule).decode()}" for rule in self.rules)
+        if self.objective:
+            words.append(f"--objective={msgspec.json.encode(self.objective).decode()}")
+        if self.shown_path:
+            words.append(f"--shown-path={self.shown_path}")
+        if self.control:
+            words.append(f"--control={self.control}")
+        if self.whole_run:
+            words.append("--whole-run")
+        if self.unwrapped:
+            words.append("--unwrapped")
+        return [word.replace("$", "$$") for word in words]
+
+    @classmethod
+    def of(cls, container: dict[str, Any]) -> Self:
+        """What a collector was told. Anyone may have written the container, so what is malformed is passed over."""
+        given: dict[str, list[str]] = {}
+        for word in container.get("args", ()):
+            flag, _, value = word.replace("$$", "$").partition("=")
+            given.setdefault(flag, []).append(value)
+        last = {flag: values[-1] for flag, values in given.items()}
+        return cls(
+            metrics=tuple(filter(None, last.get("--metrics", "").split(",")))[:MAX_METRICS],
+            path=last.get("--path") or None,
+            format=last.get("--format", "text"),
+            patterns=tuple(given.get("--pattern", ())),
+            rules=tuple(filter(None, (_parsed(StopRule.parse, text) for text in given.get("--stop-when", ())))),
+            objective=_parsed(Objective.parse, last.get("--objective", "")),
+            shown_path=last.get("--shown-path") or None,
+            control=last.get("--control") or None,
+            whole_run="--whole-run" in given,
+            unwrapped="--unwrapped" in given,
+        )
+
+
+def _parsed(parse: Callable[[str], _T], text: str) -> _T | None:
+    try:
+        return parse(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def container_in(pod_spec: dict[str, Any]) -> dict[str, Any] | None:
+    """The pod's collector, if it has ours."""
+    return next((each for each in pod_spec.get("initContainers", ()) if each["name"] == keys.COLLECTOR_CONTAINER), None)

@@ -1,0 +1,157 @@
+"""A trial's parameters: its trainer's arguments and literal variables, bounded in size and with secrets masked."""
+
+import itertools
+import re
+import shlex
+import string
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from webhook.contract.masking import is_secret, masked_text, masked_value, masked_words
+from webhook.contract.wrapper import wrapper_length
+from webhook.kube import Json
+from webhook.kube.expansion import expand
+
+SCRIPT = "#script"
+
+_MOST_READ = 64 * 1024  # characters, of the variables and again of the command line
+_MOST_VARIABLES_READ = 500
+_MOST_KEPT = 8 * 1024
+_MOST_PARAMETERS = 100
+_LONGEST_VALUE = 256
+_LONGEST_SCRIPT = 2048
+
+_OPTION = re.compile(r"--?[^\W\d][^\s=]{0,127}")
+# Hydra's `+model.depth=2` and `model/optimizer=adam` are assignments. A path such as s3://b/date=7 is not.
+_ASSIGNMENT = re.compile(
+    rf"({_OPTION.pattern}|[+~]{{0,2}}(?:[^\W\d][\w.@-]{{0,127}}|[a-z_]{{1,32}}(?:/[a-z_]{{1,32}}){{1,2}}))=(.*)",
+    re.DOTALL,
+)
+_SHELLS = frozenset({"sh", "ash", "bash", "dash", "ksh", "zsh"})
+_SCRIPT_FOLLOWS = re.compile(r"-[a-z]{0,8}c[a-z]{0,8}")
+_SHELL_SYNTAX = re.compile(r"[;&|<>(`\n]")
+# What trialhook and the training operators tell a pod of itself.
+_DERIVED = re.compile(
+    r"TRIAL_(?:NAME|EXPERIMENT|NAMESPACE|RUN_ID|CPUS|GPUS|MEMORY_BYTES)|WANDB_(?:NAME|RUN_GROUP|RUN_ID|RESUME)"
+    r"|PYTHONUNBUFFERED|MASTER_(?:ADDR|PORT)|TF_CONFIG|(?:PET|ARGO|TRIALHOOK)_.*"
+)
+
+
+class Parameter(NamedTuple):
+    name: str  # a variable's, an option such as "--lr", a place among the other words such as "#2", or SCRIPT
+    value: str  # "true" for an option that has none
+    written: str  # such as "LR=0.1", "--lr 0.1" or "--amp"
+
+
+def read_parameters(container: Json) -> dict[str, str]:
+    """The value of each parameter, by its name."""
+    return {each.name: each.value for each in parameters_of(container)}
+
+
+def parameters_of(container: Json) -> list[Parameter]:
+    """The variables, then the arguments. What a `valueFrom` refers to is never read."""
+    env = _literal_variables(container)
+    # RANK is an operator's only beside MASTER_ADDR. Elsewhere it is the user's, such as the rank of a LoRA.
+    own = (name for name in env if not _DERIVED.fullmatch(name) and (name != "RANK" or "MASTER_ADDR" not in env))
+    variables = (Parameter(name, env[name], f"{name}={env[name]}") for name in own)
+    return [*_bounded(variables), *_bounded(_command_line(container, env))]
+
+
+def _literal_variables(container: Json) -> dict[str, str]:
+    """Masked already, so that a reference to a secret shows no more than the secret's own entry."""
+    env: dict[str, str] = {}
+    entries = container.get("env", ())[:_MOST_VARIABLES_READ]
+    for entry, text in zip(entries, _within_budget(each.get("value", "") for each in entries), strict=False):
+        name = entry["name"][:_LONGEST_VALUE]
+        if "valueFrom" in entry:
+            env.pop(name, None)
+        else:
+            env[name] = _shortened(masked_value(name, expand(text, env.get)[:_MOST_READ]), _LONGEST_VALUE)
+    return env
+
+
+def _command_line(container: Json, env: dict[str, str]) -> Iterator[Parameter]:
+    """A shell's script is one parameter, unless it is a single plain command."""
+    # Another injector may have moved the wrapper into `args`.
+    parts = (part[wrapper_length(part) :] for part in (container.get("command", []), container.get("args", [])))
+    words = list(_within_budget(expand(word, env.get) for word in _within_budget(itertools.chain(*parts))))
+    if (flag := _script_flag(words)) is None:
+        yield from _arguments(words)
+        return
+    script = words[flag + 1].strip()
+    command = _plain_command(script, env)
+    yield from _arguments([*words[:flag], *command, *words[flag + 2 :]])
+    if not command:
+        text = _shortened(masked_text(script), _LONGEST_SCRIPT)
+        yield Parameter(SCRIPT, text, text)
+
+
+def _script_flag(words: list[str]) -> int | None:
+    """The place of a shell's -c. One after the name of a script file is that script's own option."""
+    is_shells = False
+    for place, word in enumerate(words[:-1]):
+        if is_shells and _SCRIPT_FOLLOWS.fullmatch(word):
+            return place
+        is_option = is_shells and (word.startswith(("-", "+")) or words[place - 1].endswith(("o", "O", "file")))
+        is_shells = is_option or word.rpartition("/")[2] in _SHELLS
+    return None
+
+
+def _plain_command(script: str, env: dict[str, str]) -> list[str]:
+    """The words of a script that is one command with no pipe or redirection, and none for any other."""
+    line = script.replace("\\\n", "")
+    try:
+        words = [] if _SHELL_SYNTAX.search(line) else shlex.split(line)
+    except ValueError:
+        return []
+    return list(_within_budget(string.Template(word).safe_substitute(env) for word in words))
+
+
+def _arguments(words: list[str]) -> Iterator[Parameter]:
+    """`--lr=1`, `--lr 1` and `lr=1` have names; any other word has a place."""
+    values: dict[str, list[str]] = {}
+    separators: dict[str, str] = {}
+    places = itertools.count(1)
+    option = None
+    for word in masked_words(words):
+        # A token may look like anything, such as an assignment if it ends with base64's padding.
+        if option and not values[option] and not word.startswith("--") and is_secret(option, word):
+            values[option].append(word)
+        elif _OPTION.fullmatch(word):
+            values.setdefault(option := word, [])
+        elif assignment := _ASSIGNMENT.fullmatch(word):
+            option = None
+            values.setdefault(assignment[1], []).append(assignment[2])
+            separators[assignment[1]] = "="
+        else:
+            values.setdefault(option or f"#{next(places)}", []).append(word)
+    for name, given in values.items():
+        if name.startswith("#"):
+            text = _shortened(masked_text(given[0]), _LONGEST_SCRIPT)
+            yield Parameter(name, text, text)
+        elif given:
+            value = _shortened(masked_value(name, " ".join(given)), _LONGEST_VALUE)
+            yield Parameter(name, value, name + separators.get(name, " ") + value)
+        else:
+            yield Parameter(name, "true", name)
+
+
+def _within_budget(texts: Iterable[str]) -> Iterator[str]:
+    left = _MOST_READ
+    for text in texts:
+        yield text[:left]
+        if (left := left - len(text) - 1) <= 0:
+            return
+
+
+def _bounded(parameters: Iterable[Parameter]) -> Iterator[Parameter]:
+    left = _MOST_KEPT
+    for parameter in itertools.islice(parameters, _MOST_PARAMETERS):
+        if (left := left - len(parameter.name) - len(parameter.value)) < 0:
+            return
+        yield parameter
+
+
+def _shortened(text: str, longest: int) -> str:
+    """The middle goes: what tells two paths or two scripts apart is mostly at the end."""
+    return text if len(text) <= longest else f"{text[: longest // 2 - 1]}…{text[-longest // 2 :]}"

@@ -1,0 +1,36 @@
+"""What a check says, and what every check starts from."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from webhook.kube import Json
+from webhook.kube.client.api import Api
+
+REINSTALL = "install again as you did: `trialhook install` with your options, `helm upgrade`, or `kubectl apply -k`"
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "warning", "FAILED"]
+    text: str
+    fix: str = ""
+
+
+def ok(text: str) -> Finding:
+    return Finding("ok", text)
+
+
+def warning(text: str, fix: str) -> Finding:
+    return Finding("warning", text, fix)
+
+
+def failed(text: str, fix: str) -> Finding:
+    return Finding("FAILED", text, fix)
+
+
+@dataclass(frozen=True)
+class Installation:
+    api: Api
+    home: str  # trialhook's own namespace
+    registration: Json | None
+    deployment: Json | None
+    asked_about: Json | None  # the one namespace to look at; with None, all

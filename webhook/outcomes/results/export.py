@@ -1,0 +1,92 @@
+"""Trials as JSON and CSV, for programs and spreadsheets."""
+
+import csv
+import io
+import json
+import re
+from collections import Counter
+from datetime import datetime
+
+from msgspec.structs import asdict
+
+from webhook.contract.result import VERSION, jsonable
+from webhook.errors import printable
+from webhook.kube import Json
+from webhook.outcomes.results.ranking import Ranking, metric_names
+from webhook.outcomes.results.table import notes_on
+from webhook.outcomes.status.model import TrialStatus
+
+_MOST_PARAMETER_COLUMNS = 128  # or a parameter that is named anew in each trial would make the CSV quadratic
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
+
+
+def as_json(ranking: Ranking, now: datetime, indent: int | None) -> str:
+    criterion, winner = ranking.criterion, ranking.winner
+    whole = {
+        "version": VERSION,
+        "ranking": criterion
+        and {"metric": criterion.metric, "best": criterion.direction, "by": "best" if criterion.by_best else "last"},
+        "winner": winner and winner.name,
+        "trials": [jsonable(_record(trial, ranking, now)) for trial in ranking.trials],
+    }
+    return json.dumps(whole, indent=indent, allow_nan=False) + "\n"
+
+
+def as_csv(ranking: Ranking, now: datetime, with_namespaces: bool) -> str:
+    differences = list(map(ranking.differences, ranking.trials))
+    counts = Counter(each.name for found in differences for each in found)
+    commonest = dict(counts.most_common(_MOST_PARAMETER_COLUMNS))
+    options, metrics = [name for name in counts if name in commonest], metric_names(ranking.trials)
+
+    # Columns that are not always there come last, so that the others keep their places.
+    extras: dict[str, list[object]] = {}
+    if with_namespaces:
+        extras["namespace"] = [trial.key.namespace for trial in ranking.trials]
+    if (criterion := ranking.criterion) and criterion.by_best:
+        extras[f"best {criterion.metric}"] = [jsonable(criterion.score(trial)) for trial in ranking.trials]
+    if len(counts) > len(options):
+        extras["other arguments"] = [
+            " ".join(each.written for each in found if each.name not in commonest) for found in differences
+        ]
+
+    header = ["trial", "experiment", "state", "attempts", "seconds", *(f"argument {name}" for name in options)]
+    lines: list[list[object]] = [[*header, *metrics, *extras]]
+    for trial, found, *extra in zip(ranking.trials, differences, *extras.values(), strict=True):
+        values = {each.name: each.value for each in found}
+        last_values = [jsonable(each.last) if (each := trial.result.metrics.get(name)) else None for name in metrics]
+        known = [trial.name, trial.key.experiment, trial.state, trial.attempts, trial.seconds(now)]
+        lines.append([*known, *map(values.get, options), *last_values, *extra])
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_no_formula, line) for line in lines)
+    return text.getvalue()
+
+
+def _no_formula(value: object) -> str:
+    text = printable("" if value is None else str(value))
+    if _PLAIN_NUMBER.fullmatch(text):
+        return text
+    # A spreadsheet that splits at semicolons, as many do, sees a new cell after each.
+    return re.sub(r"(^|;)(?=[ \"]*[-=+@＝＋－＠])", r"\1'", text)
+
+
+def _record(trial: TrialStatus, ranking: Ranking, now: datetime) -> Json:
+    result = trial.result
+    return {
+        "name": trial.name,
+        "namespace": trial.key.namespace,
+        "experiment": trial.key.experiment or None,
+        "state": trial.state,
+        "reason": trial.reason and trial.reason.code,
+        "exitCode": result.exit_code,
+        "attempts": trial.attempts,
+        "started": trial.started and trial.started.isoformat(),
+        "seconds": trial.seconds(now),
+        "image": trial.image,
+        "parameters": {each.name: each.value for each in trial.parameters},
+        "arguments": {each.name: each.value for each in ranking.differences(trial)},
+        "metrics": {name: asdict(metric) for name, metric in result.metrics.items()},
+        "missing": list(result.missing),
+        "stoppedBy": result.stopped_by and asdict(result.stopped_by),
+        "ruleFired": result.rule_fired and asdict(result.rule_fired),
+        "notes": notes_on(trial),
+    }

@@ -1,0 +1,119 @@
+"""Print the trials: once, once they have ended, or whenever they change."""
+
+import asyncio
+import dataclasses
+import sys
+import time
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from webhook.errors import BadInput, Failure, printable, suggest
+from webhook.kube.client.api import Api, ApiError, connect
+from webhook.outcomes.observer.reader import read_trials
+from webhook.outcomes.results import export, table
+from webhook.outcomes.results.ranking import Ranking, metric_names, rank
+from webhook.outcomes.status import reasons
+from webhook.outcomes.status.model import TrialStatus
+
+_REFRESH_SECONDS = 2
+_STORING_SECONDS = 10  # that the controller gets to store a trial whose Job has just gone
+_CLEAR_SCREEN = "\x1b[H\x1b[2J"
+_NO_TIME = datetime.fromtimestamp(0, UTC)
+
+
+@dataclass(frozen=True, slots=True)
+class ResultsOptions:
+    """The flags of `trialhook results`."""
+
+    namespace: str | None
+    all_namespaces: bool
+    experiment: str | None
+    sort: str | None
+    best: str | None
+    rank_by: str
+    states: tuple[str, ...]
+    top: int | None
+    output: str
+    watch: bool
+    wait: bool
+
+
+async def show(
+    options: ResultsOptions, draw: Callable[[Ranking], None] | None, kubeconfig: str | None, context: str | None
+) -> None:
+    """`draw` gets each ranking that is printed."""
+    async with connect(kubeconfig, context) as api:
+        options = dataclasses.replace(
+            options, namespace="" if options.all_namespaces else options.namespace or api.namespace
+        )
+        shown, lost_since = None, None
+        async for trials in _readings(api, options):
+            if not options.watch:
+                _check_metric(options.sort, trials)
+            is_lost = any(trial.reason == reasons.LOST for trial in trials)
+            lost_since = (lost_since or time.monotonic()) if is_lost else None
+            is_settled = not lost_since or time.monotonic() - lost_since > _STORING_SECONDS
+            is_over = is_settled and all(trial.has_ended for trial in trials) if options.wait else not options.watch
+            ranking = _chosen(trials, options)
+            content = export.as_json(ranking, _NO_TIME, None) if options.watch else ""  # less the durations
+            if (content != shown or _redraws(options)) if options.watch else is_over:
+                _print(ranking, options, is_first=shown is None)
+                shown = content
+                if draw and (is_over or any(trial.result.metrics for trial in ranking.trials)):
+                    draw(ranking)
+            if is_over:
+                break
+    if options.wait and not ranking.winner:
+        raise Failure("there is no winner: no trial succeeded with a value of the metric; see each one's state")
+
+
+async def _readings(api: Api, options: ResultsOptions) -> AsyncIterator[list[TrialStatus]]:
+    """Asks again and again: a running trial's metrics change only its log, which no watch would tell us."""
+    yield await read_trials(api, options.namespace or "", options.experiment)
+    while True:
+        await asyncio.sleep(_REFRESH_SECONDS)
+        try:
+            yield await read_trials(api, options.namespace or "", options.experiment)
+        except ApiError as error:
+            if 400 <= error.status < 500 and error.status not in (410, 429):
+                raise
+            print(printable(f"warning: {error}; trying again"), file=sys.stderr)
+
+
+def _check_metric(name: str | None, trials: list[TrialStatus]) -> None:
+    if name and (known := metric_names(trials)) and name not in known:
+        cause = f"no trial has the metric {name}{suggest(name, known)}"
+        raise BadInput(printable(f"--sort: {cause}; they have {', '.join(known)}"))
+
+
+def _chosen(trials: list[TrialStatus], options: ResultsOptions) -> Ranking:
+    ranking = rank(trials, options.sort, options.best, options.rank_by == "best")
+    kept = [trial for trial in ranking.trials if not options.states or trial.state in options.states]
+    return dataclasses.replace(ranking, trials=kept[: options.top])
+
+
+def _redraws(options: ResultsOptions) -> bool:
+    return options.watch and options.output == "table" and sys.stdout.isatty()
+
+
+def _print(ranking: Ranking, options: ResultsOptions, is_first: bool) -> None:
+    now = datetime.now(UTC)
+    if options.output == "json":
+        print(export.as_json(ranking, now, None if options.watch else 2), end="", flush=True)
+        return
+    print(_CLEAR_SCREEN if _redraws(options) else "" if is_first else "\n", end="")
+    if options.output == "csv":
+        print(export.as_csv(ranking, now, options.all_namespaces), end="", flush=True)
+    elif ranking.trials:
+        print(table.table(ranking, now, options.all_namespaces), end="", flush=True)
+        print(table.notes(ranking.trials), end="", file=sys.stderr)
+    else:
+        print(_nothing_found(options), file=sys.stderr)
+
+
+def _nothing_found(options: ResultsOptions) -> str:
+    which = " ".join(filter(None, (" or ".join(options.states), "trials")))
+    of_experiment = f" of the experiment {options.experiment}" if options.experiment else ""
+    where = f"the namespace {options.namespace}" if options.namespace else "any namespace"
+    return f"No {which}{of_experiment} in {where}."

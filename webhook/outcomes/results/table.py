@@ -1,0 +1,127 @@
+"""Trials as a table for people, and the notes below it. Whatever a pod wrote comes out as inert text."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+
+from rich.cells import cell_len
+
+from webhook.contract.parameters import SCRIPT
+from webhook.contract.result import jsonable, sparkline
+from webhook.errors import printable
+from webhook.outcomes.results.ranking import Ranking, metric_names
+from webhook.outcomes.status.model import TrialStatus
+
+_WIDEST_PARAMETER = 48
+_WIDEST_CELL = 160
+_LONGEST_NOTE = 700
+
+
+def table(ranking: Ranking, now: datetime, with_namespaces: bool) -> str:
+    """One line a trial. Columns that would say nothing are left out."""
+    trials, criterion = ranking.trials, ranking.criterion
+    columns = [("NAMESPACE", [trial.key.namespace for trial in trials])] if with_namespaces else []
+    columns.append(("TRIAL", [trial.name for trial in trials]))
+    if len({trial.key.experiment for trial in trials}) > 1:
+        columns.append(("EXPERIMENT", [trial.key.experiment for trial in trials]))
+    if len({trial.key for trial in trials}) < len(trials):  # a Job was created again under its name
+        columns.append(
+            ("STARTED", [f"{trial.started:%Y-%m-%dT%H:%M:%SZ}" if trial.started else "" for trial in trials])
+        )
+    columns.append(("STATE", [trial.state for trial in trials]))
+    if any(trial.reason for trial in trials):
+        columns.append(("REASON", [trial.reason.code if trial.reason else "" for trial in trials]))
+    if any(trial.attempts > 1 for trial in trials):
+        columns.append(("ATTEMPTS", [str(trial.attempts) for trial in trials]))
+    columns.append(("DURATION", [_duration(trial.seconds(now)) for trial in trials]))
+    if any(cells := parameter_lines(ranking)):
+        columns.append(("ARGUMENTS", cells))
+    if criterion and criterion.by_best:
+        columns.append((f"BEST {criterion.metric}", [figure(criterion.score(trial)) for trial in trials]))
+    for name in metric_names(trials):
+        found = [trial.result.metrics.get(name) for trial in trials]
+        columns.append((name, [figure(each.last) if each else "" for each in found]))
+    if criterion:
+        found = [trial.result.metrics.get(criterion.metric) for trial in trials]
+        curves = [sparkline(each.curve) if each else "" for each in found]
+        columns.append((f"CURVE ({criterion.metric}, {criterion.direction} first)", curves))
+    padded = [_padded([shortened(cell, _WIDEST_CELL) or "-" for cell in [title, *cells]]) for title, cells in columns]
+    return "".join("   ".join(line).rstrip() + "\n" for line in zip(*padded, strict=True))
+
+
+def parameter_lines(ranking: Ranking) -> list[str]:
+    """For each trial, what tells it from the others, as it was written."""
+    echoes = ranking.echoes()
+    differences = [[each for each in ranking.differences(trial) if each.name not in echoes] for trial in ranking.trials]
+    scripts = iter(_differing_parts([each.value for found in differences for each in found if each.name == SCRIPT]))
+    return [
+        " ".join(shortened(next(scripts) if each.name == SCRIPT else each.written, _WIDEST_PARAMETER) for each in found)
+        for found in differences
+    ]
+
+
+def notes(trials: Sequence[TrialStatus]) -> str:
+    """The lines below the table. A note that trials share is said once."""
+    names_by_note = defaultdict(list)
+    for trial in trials:
+        for note in notes_on(trial):
+            names_by_note[note].append(trial.name)
+    lines = (
+        f"{names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {note}"
+        for note, names in names_by_note.items()
+    )
+    return "".join(shortened(line, _LONGEST_NOTE) + "\n" for line in lines)
+
+
+def notes_on(trial: TrialStatus) -> list[str]:
+    """Why it waits or has failed, the rule that fired, missing metrics and problems."""
+    result = trial.result
+    lines = [str(trial.reason)] if trial.reason else []
+    if result.stopped_by:
+        lines.append(f"stopped early by {result.stopped_by.describe()}")
+    elif result.rule_fired:
+        fix = "only the controller stops a run of several pods; see `trialhook doctor`"
+        lines.append(f"not stopped, although a rule fired ({result.rule_fired.describe()}): {fix}")
+    lines += [f"{name} is missing: {hint or 'never reported'}" for name, hint in result.missing.items()]
+    return lines + result.problems
+
+
+def shortened(text: str, longest: int) -> str:
+    shown = printable(text)
+    return shown if len(shown) <= longest else f"{shown[: longest // 2 - 1]}…{shown[-longest // 2 :]}"
+
+
+def figure(value: float | None) -> str:
+    if value is None:
+        return ""
+    return f"{value:.6g}" if math.isfinite(value) else str(jsonable(value))
+
+
+def _differing_parts(scripts: list[str]) -> list[str]:
+    """Each script less the words with which all of them begin and end."""
+    words = [script.split() for script in scripts]
+    if len(set(map(tuple, words))) < 2:
+        return list(map(" ".join, words))
+    head = _shared_start(words)
+    tail = _shared_start([each[head:][::-1] for each in words])
+    if head and words[0][head - 1].startswith("-"):  # the option whose value differs
+        head -= 1
+    return ["… " * bool(head) + " ".join(each[head : len(each) - tail]) + " …" * bool(tail) for each in words]
+
+
+def _shared_start(lists: list[list[str]]) -> int:
+    differing = (place for place, words in enumerate(zip(*lists, strict=False)) if len(set(words)) > 1)
+    return next(differing, min(map(len, lists)))
+
+
+def _padded(cells: list[str]) -> list[str]:
+    width = max(map(cell_len, cells))
+    return [cell + " " * (width - cell_len(cell)) for cell in cells]
+
+
+def _duration(seconds: int | None) -> str:
+    if seconds is None:
+        return ""
+    minutes, hours = seconds // 60, seconds // 3600
+    return f"{hours}h{minutes % 60:02}m" if hours else f"{minutes}m{seconds % 60:02}s" if minutes else f"{seconds}s"

@@ -1,0 +1,97 @@
+"""Small facts about a trial's Pods and Jobs."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from webhook.contract import collector, keys, sweep
+from webhook.kube import Json
+from webhook.kube.workloads import named
+
+JOB_NAME = "batch.kubernetes.io/job-name"
+JOB_UID = "batch.kubernetes.io/controller-uid"
+INDEX = sweep.INDEX  # a label too
+INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count"  # an annotation
+DELETED = "Deleted"  # the controller's own note in a pod's `status.reason`: it was deleted before it ended
+
+
+def uid(obj: Json) -> str:
+    return str(obj["metadata"]["uid"])
+
+
+def labels(obj: Json) -> dict[str, str]:
+    return obj.get("metadata", {}).get("labels") or {}
+
+
+def annotations(obj: Json) -> dict[str, str]:
+    return obj.get("metadata", {}).get("annotations") or {}
+
+
+def controller(obj: Json) -> Json:
+    """The reference to the object's controlling owner; empty if it has none."""
+    return next((each for each in obj["metadata"].get("ownerReferences", ()) if each.get("controller")), {})
+
+
+def condition(obj: Json, *kinds: str, status: str = "True") -> Json | None:
+    found = obj["status"].get("conditions", ())
+    return next((each for each in found if each["type"] in kinds and each.get("status") == status), None)
+
+
+def is_job(obj: Json) -> bool:
+    return "template" in obj["spec"]
+
+
+def is_under_way(job: Json) -> bool:
+    """Whether a Job still makes pods."""
+    is_held = job["spec"].get("suspend") or "deletionTimestamp" in job["metadata"]
+    return not is_held and not condition(job, "Complete", "SuccessCriteriaMet", "Failed", "FailureTarget")
+
+
+def has_ended(pod: Json) -> bool:
+    return pod["status"].get("phase") in ("Succeeded", "Failed")
+
+
+def is_interrupted(pod: Json) -> bool:
+    """Whether the pod was deleted before it ended. Its exit code then tells only how it took SIGTERM."""
+    return pod["status"].get("reason") == DELETED or ("deletionTimestamp" in pod["metadata"] and not has_ended(pod))
+
+
+def is_active(pod: Json) -> bool:
+    return not has_ended(pod) and not is_interrupted(pod)
+
+
+def trainer(pod: Json) -> Json:
+    """The primary container of a pod or a template."""
+    containers: list[Json] = pod["spec"]["containers"]
+    return next((each for each in containers if named(each.get("env"), keys.RUN_ID_VARIABLE)), containers[0])
+
+
+def trainer_status(pod: Json) -> Json:
+    return named(pod["status"].get("containerStatuses"), trainer(pod)["name"]) or {}
+
+
+def container_statuses(pod: Json) -> list[Json]:
+    return [*pod["status"].get("initContainerStatuses", ()), *pod["status"].get("containerStatuses", ())]
+
+
+def last_end(status: Json) -> Json:
+    """How a container ended, now or before its restart; empty if it never has."""
+    return status.get("state", {}).get("terminated") or status.get("lastState", {}).get("terminated") or {}
+
+
+def finished_at(pod: Json) -> str:
+    """When a pod's last container ended; empty if none has."""
+    statuses = pod["status"].get("containerStatuses", ())
+    return max((each["state"].get("terminated", {}).get("finishedAt") or "" for each in statuses), default="")
+
+
+def running_since(pod: Json) -> datetime | None:
+    """When the trainer started, if it runs."""
+    return latest([trainer_status(pod).get("state", {}).get("running", {}).get("startedAt")])
+
+
+def collector_arguments(pod: Json) -> collector.Arguments:
+    return collector.Arguments.of(collector.container_in(pod["spec"]) or {})
+
+
+def latest(timestamps: Iterable[str | None]) -> datetime | None:
+    return max(map(datetime.fromisoformat, filter(None, timestamps)), default=None)

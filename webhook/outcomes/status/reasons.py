@@ -1,0 +1,198 @@
+"""Why a pod or a Job waits or has failed, and what to do about it."""
+
+from datetime import datetime
+
+import msgspec
+
+from webhook.contract import keys
+from webhook.kube import Json, shape
+from webhook.kube.workloads import named
+from webhook.outcomes.status import objects
+from webhook.outcomes.status.model import Reason, WarningEvent
+
+UNSCHEDULABLE, IMAGE_PULL, REFUSED, OVER_QUOTA = "Unschedulable", "ImagePull", "PodRefused", "OverQuota"
+QUEUED = Reason("Queued", "its pod waits at a scheduling gate")
+DELETED = Reason("Deleted", "it was deleted before it ended")
+LOST = Reason("Lost", "its Pods went while no controller was watching, so this is only what was last stored")
+
+# The Events that tell what no status does.
+POD_REFUSED = "FailedCreate"
+WARNINGS = (POD_REFUSED, "FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox")
+
+_LONGEST_QUOTE = 400
+_PULL_FAULTS = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "ImageInspectError")
+_START_FAULTS = ("CreateContainerError", "RunContainerError", "StartError", "ContainerCannotRun")
+_SHELL_FAULTS = {126: "cannot be run", 127: "was not found"}
+_CREATE_IT = "create it in the trial's namespace, or correct its name"
+
+
+def why_waiting(pod: Json, warning: WarningEvent | None = None) -> Reason | None:
+    """What keeps a pod that has not ended from running. `warning` is its latest Event among WARNINGS."""
+    if pod["spec"].get("schedulingGates"):
+        return QUEUED
+    unscheduled = objects.condition(pod, "PodScheduled", status="False")
+    if unscheduled and unscheduled.get("reason") == "Unschedulable":
+        fix = "lower its requests, loosen its node selector or tolerations, or add a node"
+        return Reason(UNSCHEDULABLE, f"no node can take its pod: {_quoted(unscheduled)}", fix)
+    statuses = objects.container_statuses(pod)
+    for status in statuses:
+        name, waiting = status["name"], status.get("state", {}).get("waiting", {})
+        if waiting.get("reason") in _PULL_FAULTS:
+            fix = "check the image's name and tag, and the pod's imagePullSecrets"
+            return Reason(IMAGE_PULL, f"the image of the container {name} cannot be pulled: {_quoted(waiting)}", fix)
+        if waiting.get("reason") == "CreateContainerConfigError":
+            return _missing(_quoted(waiting)) or _cannot_start(name, waiting)
+        if waiting.get("reason") in _START_FAULTS:
+            return _cannot_start(name, waiting)
+    if warning and all("waiting" in status.get("state", {}) for status in statuses):
+        cause = _cut(warning.message)
+        return _missing(cause) or Reason(warning.reason, f"its pod cannot be set up: {cause}", "check its volumes")
+    return _container_failure(pod, [each for each in statuses if "running" not in each.get("state", {})])
+
+
+def why_failed(pod: Json) -> Reason | None:
+    """Why a pod failed, or was taken away."""
+    status, disruption = pod["status"], objects.condition(pod, "DisruptionTarget")
+    if status.get("reason") == "Evicted":
+        fix = "request all the memory and disk that it uses"
+        return Reason("Evicted", f"its pod was evicted: {_quoted(status)}", fix)
+    if disruption:
+        fix = "allow retries, and resume from a checkpoint"
+        return Reason("Evicted", f"its pod was evicted: {_quoted(disruption)}", fix)
+    if status.get("reason") == "DeadlineExceeded":
+        return _out_of_time(pod)
+    if objects.is_interrupted(pod):
+        return DELETED
+    if found := _container_failure(pod, objects.container_statuses(pod)):
+        return found
+    return Reason("PodFailed", f"its pod failed: {_quoted(status)}") if status.get("message") else None
+
+
+def why_restarted(pod: Json) -> Reason | None:
+    """What crashed in a pod that was restarted in place. Its last end tells only how it took being deleted."""
+    restarted = (each for each in objects.container_statuses(pod) if each.get("restartCount"))
+    return _container_failure(pod, [each | {"state": {}} if each.get("lastState") else each for each in restarted])
+
+
+def why_refused(warning: WarningEvent | None) -> Reason | None:
+    """Why a Job has no pod, given its latest Event among WARNINGS."""
+    if not warning or warning.reason != POD_REFUSED:
+        return None
+    cause = _cut(warning.message.removeprefix("Error creating: "))
+    if "exceeded quota" in cause:
+        return Reason(OVER_QUOTA, f"its pod is refused: {cause}", "wait for other pods to end, or raise the quota")
+    return Reason(REFUSED, f"its pod is refused: {cause}", "do as that says; the Job keeps trying")
+
+
+def why_job_failed(job: Json) -> Reason | None:
+    failed = objects.condition(job, "Failed", "FailureTarget")
+    if failed and failed.get("reason") == "DeadlineExceeded":
+        return _out_of_time(job)
+    return Reason("JobFailed", f"its Job failed: {_quoted(failed)}") if failed and failed.get("message") else None
+
+
+def why_ended(obj: Json) -> Reason | None:
+    """The reason that the controller left on a stuck Pod or Job when it ended it."""
+    if not objects.is_job(obj):
+        mark = objects.condition(obj, keys.STUCK_CONDITION)
+        return of_mark(mark) if mark else None
+    try:
+        code, message = msgspec.json.decode(objects.annotations(obj).get(keys.ENDED, ""), type=tuple[str, str])
+    except (ValueError, RecursionError):
+        return None
+    return Reason(_cut(code), message[: 2 * _LONGEST_QUOTE])
+
+
+def of_mark(mark: Json) -> Reason:
+    """The reason in a pod's keys.STUCK_CONDITION."""
+    return Reason(_cut(mark.get("reason", "")), mark.get("message", "")[: 2 * _LONGEST_QUOTE])
+
+
+def why_silent(heard: datetime, now: datetime) -> Reason:
+    message = f"it has printed nothing for {duration((now - heard).total_seconds())}"
+    return Reason("Silent", message, "see whether it hangs, or only buffers its output")
+
+
+def has_started(pod: Json) -> bool:
+    """Whether the trainer's own program ever ran, as far as the pod tells."""
+    status = objects.trainer_status(pod)
+    end = objects.last_end(status)
+    never = end.get("reason") in _START_FAULTS or end.get("exitCode") in _SHELL_FAULTS
+    is_unknown = end.get("reason") == "ContainerStatusUnknown" and not end.get("startedAt")
+    return "running" in status.get("state", {}) or (bool(end) and not never and not is_unknown)
+
+
+def duration(seconds: float) -> str:
+    """Roughly, so that a message with it does not change every second."""
+    if seconds < 120:
+        return f"{int(seconds)}s"
+    return f"{int(seconds // 60)}m" if seconds < 7200 else f"{int(seconds // 3600)}h"
+
+
+def _container_failure(pod: Json, statuses: list[Json]) -> Reason | None:
+    """That of the trainer, or else of an init container or another. A sidecar is killed at every pod's end."""
+    containers = [*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"]]
+    for status in sorted(statuses, key=lambda each: each["name"] != objects.trainer(pod)["name"]):
+        name, end = status["name"], objects.last_end(status)
+        container = named(containers, name) or {"name": name}
+        if not (code := end.get("exitCode")) or container.get("restartPolicy") == "Always":
+            continue
+        if end.get("reason") == "OOMKilled":
+            limit = container.get("resources", {}).get("limits", {}).get("memory")
+            message = f"the container {name} ran out of memory" + (f" at its limit of {limit}" if limit else "")
+            return Reason("OutOfMemory", message, "give it more, or use smaller batches")
+        if end.get("reason") in _START_FAULTS:
+            return _cannot_start(name, end)
+        message = f"the container {name} exited with {code}"
+        if code in _SHELL_FAULTS:
+            message += f", as a shell does when a program {_SHELL_FAULTS[code]}"
+        if code not in (127, 137, 143) and _is_hardened_root(pod, container):
+            way_out = f"set the annotation `{keys.SECURITY}: compatible` if it needs root's powers"
+            return Reason("Error", f"{message}. It may run as root, so its hardening is a possible cause", way_out)
+        return Reason("Error", message)
+    return None
+
+
+def _is_hardened_root(pod: Json, container: Json) -> bool:
+    """Whether we dropped all capabilities of a container that may run as root."""
+    context = pod["spec"].get("securityContext", {}) | container.get("securityContext", {})
+    if context.get("runAsNonRoot") or context.get("runAsUser"):
+        return False
+    return "ALL" in context.get("capabilities", {}).get("drop", ()) and not _user_dropped_them(pod, container["name"])
+
+
+def _user_dropped_them(pod: Json, name: str) -> bool:
+    """Whether the record of what admission touched shows that it left the container's capabilities alone."""
+    try:
+        spec = shape.decode(objects.annotations(pod)[keys.ORIGINAL].encode())["pod"]["spec"]
+        touched = [spec.get(part) for part in ("containers", "initContainers")]
+        contexts = [each.get(name, {}).get("securityContext", {}) for each in touched if isinstance(each, dict)]
+        return not any(isinstance(each, str) or "capabilities" in each for each in contexts)
+    except (KeyError, ValueError, TypeError, AttributeError):  # anyone can write the annotation
+        return False
+
+
+def _missing(cause: str) -> Reason | None:
+    if "not found" not in cause and "couldn't find key" not in cause and "non-existent" not in cause:
+        return None
+    kind = next((kind for kind in ("Secret", "ConfigMap") if kind.lower() in cause.lower()), None)
+    return Reason(f"Missing{kind}", f"its pod needs a {kind} that is missing: {cause}", _CREATE_IT) if kind else None
+
+
+def _cannot_start(name: str, state: Json) -> Reason:
+    fix = "check its command, its user and its mounts"
+    return Reason("CannotStart", f"the container {name} cannot start: {_quoted(state)}", fix)
+
+
+def _out_of_time(obj: Json) -> Reason:
+    seconds = obj["spec"].get("activeDeadlineSeconds")
+    message = "it ran past its deadline" + (f" of {duration(seconds)}" if seconds else "")
+    return Reason("DeadlineExceeded", message, "raise activeDeadlineSeconds, or the profile's timeout")
+
+
+def _quoted(state: Json) -> str:
+    return _cut(state.get("message") or state.get("reason", "no message"))
+
+
+def _cut(text: str) -> str:
+    return text.strip().rstrip(".")[:_LONGEST_QUOTE]

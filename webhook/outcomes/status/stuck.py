@@ -1,0 +1,99 @@
+"""Which of a run's waits count toward a profile's `stuck` thresholds. Time suspended or in a queue never does."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+import msgspec
+
+from webhook.contract import keys
+from webhook.kube import Json
+from webhook.outcomes.status import objects, reasons
+from webhook.outcomes.status.model import Observations, Reason
+from webhook.outcomes.status.runs import Run
+
+_NOTABLE_SILENCE_SECONDS = 60
+_NOT_STARTED = Reason("Starting", "its trainer has not started", "see its pod's Events")
+
+
+class Wait(NamedTuple):
+    threshold: str  # its name in a profile's `stuck`
+    seconds: float
+    since: datetime | None  # None if no object tells, so that the clock starts when it is first seen
+    subject: Json  # a Pod, or a Job that has none
+    reason: Reason
+
+    def verdict(self) -> Reason:
+        """What is kept on a trial that is ended for this."""
+        limit = f"`stuck.{self.threshold}: {reasons.duration(self.seconds)}`"
+        return Reason(self.reason.code, f"ended by {limit}: {self.reason}")
+
+
+def thresholds(pod: Json) -> dict[str, float]:
+    """The seconds by threshold, on a pod or a template. Anyone can write the annotation."""
+    try:
+        found = msgspec.json.decode(objects.annotations(pod).get(keys.STUCK, "{}"), type=dict[str, float])
+    except (ValueError, RecursionError):
+        return {}
+    return {name: seconds for name, seconds in found.items() if 0 < seconds < 2**32}
+
+
+def notable_silence(pod: Json) -> float:
+    """After how many seconds a pod's silence is worth a word, and a look at its log."""
+    return min(_NOTABLE_SILENCE_SECONDS, thresholds(pod).get("silent", _NOTABLE_SILENCE_SECONDS * 2) / 2)
+
+
+def silent_since(pods: list[Json], seen: Observations) -> datetime | None:
+    """When any of a run's active pods was last heard, since workers often print nothing. None if that is not known."""
+    times = []
+    for pod in pods:
+        started, heard = objects.running_since(pod), seen.heard.get(objects.uid(pod))
+        if not started or not heard:
+            return None
+        times += [started, heard]
+    return max(times, default=None)
+
+
+def waits(run: Run, seen: Observations) -> Iterator[Wait]:
+    """Each wait for which a threshold is set."""
+    if any(job["spec"].get("suspend") for job in run.jobs):
+        return
+    for threshold, since, subject, reason in _all_waits(run, seen):
+        if seconds := thresholds(subject["spec"].get("template", subject)).get(threshold):
+            yield Wait(threshold, seconds, since, subject, reason)
+
+
+def _all_waits(run: Run, seen: Observations) -> Iterator[tuple[str, datetime | None, Json, Reason]]:
+    active = list(filter(objects.is_active, run.pods))
+    for pod in active:
+        reason = reasons.why_waiting(pod, seen.warnings.get(objects.uid(pod)))
+        if reason and reason.code == reasons.UNSCHEDULABLE:
+            yield "unschedulable", _unschedulable_since(pod), pod, reason
+        if reason and reason.code == reasons.IMAGE_PULL:
+            yield "imagePull", _last_progress(pod), pod, reason
+        if pod["status"].get("phase") == "Pending" and (scheduled := objects.condition(pod, "PodScheduled")):
+            yield "starting", objects.latest([scheduled.get("lastTransitionTime")]), pod, reason or _NOT_STARTED
+    if since := silent_since(active, seen):
+        yield "silent", since, active[0], reasons.why_silent(since, seen.now)
+    for job in run.jobs:
+        is_idle = not job["status"].get("active") and objects.is_under_way(job)
+        refusal = reasons.why_refused(seen.warnings.get(objects.uid(job)))
+        if is_idle and not active and refusal and refusal.code == reasons.REFUSED:  # a full quota is a queue
+            yield "starting", None, job, refusal
+
+
+def _unschedulable_since(pod: Json) -> datetime | None:
+    """The condition keeps its time when a gate is lifted, so that is right only for a pod whose spec never changed."""
+    unscheduled = objects.condition(pod, "PodScheduled", status="False") or {}
+    return objects.latest([unscheduled.get("lastTransitionTime")]) if pod["metadata"].get("generation") == 1 else None
+
+
+def _last_progress(pod: Json) -> datetime | None:
+    """An image is pulled only once the init containers before it are through."""
+    times = [pod["status"].get("startTime")]
+    for status in objects.container_statuses(pod):
+        times += [
+            status.get("state", {}).get("running", {}).get("startedAt"),
+            objects.last_end(status).get("finishedAt"),
+        ]
+    return objects.latest(times)

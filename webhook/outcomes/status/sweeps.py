@@ -1,0 +1,78 @@
+"""A sweep's Job is no trial itself. It stands for one trial for each index, as if each had a Job of its own."""
+
+from collections.abc import Iterator
+
+from webhook.contract import keys, sweep
+from webhook.kube import Json
+from webhook.kube.expansion import literal
+from webhook.outcomes.status import objects
+
+_ENDS = ("Complete", "Failed", "FailureTarget")
+
+
+def is_sweep(obj: Json) -> bool:
+    """Whether this is a sweep's Job, or one of its pods."""
+    if not objects.is_job(obj):
+        return keys.SWEEP in objects.annotations(obj) and objects.INDEX in objects.labels(obj)
+    return keys.SWEEP in objects.annotations(obj["spec"]["template"]) and obj["spec"].get("completionMode") == "Indexed"
+
+
+def trial_jobs(job: Json) -> Iterator[Json]:
+    """The Job itself or, of a sweep, the Job as each of its trials sees it."""
+    if not is_sweep(job):
+        yield job
+        return
+    for index, outcome in enumerate(outcomes(job)):
+        yield _job_of_index(job, index, outcome)
+
+
+def job_of_trial(job: Json, name: str) -> Json | None:
+    """That of `trial_jobs` which has this trial's name, if any."""
+    if not is_sweep(job):
+        return job
+    ending, found = name.rpartition("-")[2], outcomes(job)
+    index = int(ending) if ending.isdecimal() else len(found)
+    return _job_of_index(job, index, found[index]) if index < len(found) and trial_name(job, index) == name else None
+
+
+def trial_name(job: Json, index: int) -> str:
+    return sweep.trial_name(objects.labels(job)[keys.TRIAL], index)
+
+
+def outcomes(job: Json) -> list[str | None]:
+    """For each index: "Complete", "Failed", or None until it has ended."""
+    found: list[str | None] = [None] * min(job["spec"].get("completions", 0), sweep.MAX_POINTS)
+    for outcome, field in (("Complete", "completedIndexes"), ("Failed", "failedIndexes")):
+        for span in filter(None, job["status"].get(field, "").split(",")):  # such as 1,3-5
+            first, _, last = span.partition("-")
+            for index in range(int(first), min(int(last or first) + 1, len(found))):
+                found[index] = outcome
+    return found
+
+
+def _job_of_index(job: Json, index: int, outcome: str | None) -> Json:
+    metadata = job["metadata"] | {"labels": objects.labels(job) | {keys.TRIAL: trial_name(job, index)}}
+    template = job["spec"]["template"]
+    point, trainer = _point(objects.annotations(template)[keys.SWEEP], index), objects.trainer(template)
+    env = [
+        *({"name": name, "value": literal(value)} for name, value in point.items()),
+        *trainer.get("env", ()),
+    ]
+    template = template | {"spec": template["spec"] | {"containers": [trainer | {"env": env}]}}
+
+    if outcome:
+        conditions = [{"type": outcome, "status": "True"}]
+        metadata.pop("annotations", None)  # why the whole Job was ended is not why this index ended
+    else:  # a success policy may end the Job without this index
+        conditions = [
+            each | {"type": "Failed"} for each in job["status"].get("conditions", ()) if each["type"] in _ENDS
+        ]
+    status = job["status"] | {"conditions": conditions}
+    return {"metadata": metadata, "spec": job["spec"] | {"template": template}, "status": status}
+
+
+def _point(annotation: str, index: int) -> dict[str, str]:
+    try:
+        return sweep.point(sweep.read_grid(annotation), index)
+    except ValueError:
+        return {}

@@ -1,0 +1,1 @@
+"""What runs inside a trial's pod: the wrapper around the trainer, and the collector beside it."""

@@ -1,0 +1,88 @@
+"""Metrics in lines that end with a JSON object. The names `a/b` and `a.b` also find {"a": {"b": 1}}."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from webhook.pod.collector.hints import Clues
+from webhook.pod.collector.readers import lines, naming
+from webhook.pod.collector.readers.lines import STEP_NAMES, Memory
+from webhook.pod.collector.readers.naming import Label
+from webhook.pod.collector.readers.numbers import number
+from webhook.pod.collector.reports import Form, Origin, Reports
+
+_DEEPEST_NAME = 4
+
+
+class JsonReader:
+    def __init__(self, names: Sequence[str], memory: Memory, reports: Reports, clues: Clues) -> None:
+        self._memory, self._reports, self._clues = memory, reports, clues
+        self._wanted = [(name, re.split("[/.]", name), Origin.exact(name)) for name in names]
+
+    def read(self, data: bytes) -> None:
+        for line in lines.split(lines.cleaned(data, self._memory)):
+            if (record := record_in(line)) is not None:
+                self._read_record(record, line)
+            elif line.lstrip().startswith("{") or any(name in line for name, _, _ in self._wanted):
+                self._clues.note_bad_json(line)
+
+    def _read_record(self, record: dict[str, object], line: str) -> None:
+        if self._clues.wants(line):
+            self._clues.note_line(line, list(names_in(record)))
+        step, phase = _count(_first(record, STEP_NAMES)), _first(record, naming.PHASE_KEYS)
+        phase = phase if isinstance(phase, str) and naming.phase_of(phase) else ""
+        if "epoch" in record and (epoch := _count(record["epoch"])) is not None:
+            self._memory.epoch = epoch
+        for name, path, exact in self._wanted:
+            origin: Origin | None = exact
+            found = record[name] if name in record else _nested(record, path)
+            if phase or (found is None and " " in name):
+                key = name if found is not None else name.partition(" ")[2]
+                origin = naming.origin_of(name, Label(key, Form.ASSIGNED, phase, is_quoted=True))
+                found = record[key] if key in record else _nested(record, re.split("[/.]", key))
+            if origin and (value := number(found)) is not None:
+                self._reports.add(origin, value, None if step is None else int(step), self._memory.epoch, 0)
+
+
+def record_in(line: str) -> dict[str, object] | None:
+    if (start := line.find("{")) < 0:
+        return None
+    record: dict[str, object] | None
+    try:
+        record = msgspec.json.decode(line[start:])
+    except (ValueError, RecursionError):
+        try:
+            record = json.loads(line[start:])  # slower, but knows the NaN and Infinity that Python writes
+        except (ValueError, RecursionError):
+            record = None
+    return record
+
+
+def names_in(record: dict[str, object], depth: int = _DEEPEST_NAME) -> Iterator[str]:
+    for key, value in record.items():
+        if isinstance(value, dict) and depth > 1:
+            yield from (f"{key}/{name}" for name in names_in(value, depth - 1))
+        elif number(value) is not None:
+            yield key
+
+
+def _nested(found: object, path: list[str]) -> object:
+    for key in path:
+        if not isinstance(found, dict):
+            return None
+        found = found.get(key)
+    return found
+
+
+def _count(value: object) -> float | None:
+    count = number(value)
+    return count if count is not None and 0 <= count < 1e15 else None
+
+
+def _first(record: dict[str, object], keys: Sequence[str]) -> object:
+    for key in keys:
+        if key in record:
+            return record[key]
+    return None

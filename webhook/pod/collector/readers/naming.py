@@ -1,0 +1,118 @@
+"""Whether a printed label is a name that was asked for, and which of that name's series it is.
+
+`Acc` is also found in `Val Acc: 0.9` and in `[val] Acc: 0.9`. Both have the full name `Val Acc`, or `val Acc`.
+"""
+
+import re
+from typing import NamedTuple
+
+from webhook.pod.collector.reports import Form, Origin
+
+PLAIN = "plain "  # asks for the series that nothing qualifies, where the name has others too
+
+_PHASES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "validate", "validating", "dev"), "val"),
+    **dict.fromkeys(("eval", "evaluation", "evaluate", "evaluating"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+# As a word of its own, but not in a path, nor as a name that is given a value. Or in a counter: `eval_episode=3`.
+PHASE = re.compile(
+    rf"""(?<![\w/.-])(?:{"|".join(_PHASES)})"""
+    r"""(?:(?![\w/=-]|\.\w|["']?: *+[0-9]++\.)|(?=_(?:episode|step|batch)[=:] ?[0-9]++(?![\w.])))""",
+    re.IGNORECASE | re.ASCII,
+)
+RANGE_COLON = r"(?:(?<=\.5)|(?<=\.50)):(?=0?\.95(?![0-9]))"  # part of the name in mAP@0.5:0.95
+PHASE_KEYS = ("split", "phase", "mode", "stage", "subset")
+
+_IN_NAME = re.compile(r"[\w/.@-]")
+_WORD_BEFORE = re.compile(r"(?<![\w/.@'=-])([^\W\d][\w@'-]*+) $")
+_LAST_WORD = re.compile(r"(?:(?<![\w/.@-])|(?<=\.\.))[^\W\d][\w/.@-]*(?: ?\([\w/%@ .-]++\))?(?<![.-])$")
+# Words that stand before a name without making it another: of prose, of loggers, and the unit of the number before.
+FILLER = re.compile(
+    r"an|the|and|with|of|for|at|to|in|on|is|was|has|got|from|using|new|current|final|done|finished|completed?|ended|saved|saving|"
+    r"model|checkpoint|results?|metrics?|stats|all|overall|info|debug|warn|warning|notice|"
+    r"m?s|secs?|seconds|[kmg]i?b|steps|iters|iterations|epochs|batches|samples|examples|tokens|"
+    r"(?:step|iter|epoch|ep|batch|rank|gpu|worker)[_-]?[0-9]+",
+    re.IGNORECASE,
+)
+_SUMMARY = re.compile(
+    r"\b(?:best|min|max|minimum|maximum|lowest|highest|previous|prev|old|initial|starting|baseline|target|expected)"
+    r"(?: [A-Za-z]++){0,2} $",
+    re.IGNORECASE,
+)
+_DURATION = re.compile(r"\b(?:took|in|time|elapsed|eta)[=:]? ?[0-9.]++ ?(?:mins?|minutes|h|hours) $", re.IGNORECASE)
+_SAME_IN_EVERY_PHASE = re.compile(r"(?<![a-z])(?:lr|rate|epoch|step|iter|mfu|norm|mem|memory)(?![a-z])", re.IGNORECASE)
+_MOST_QUALIFIERS = 2
+_PROSE_WORDS = 5  # so many in a row are a sentence, and no part of a name
+
+
+class Label(NamedTuple):
+    text: str  # what stands before the value; the name is its end
+    form: Form
+    heading: str = ""  # the line's phase, or the row's first cell
+    is_quoted: bool = False  # the text is a key, which only its whole name matches
+
+    @property
+    def last_word(self) -> str:
+        """The shortest name that finds this label; empty if there is none."""
+        if self.is_quoted:
+            return self.text
+        return found[0] if (found := _LAST_WORD.search(self.text)) else ""
+
+
+def origin_of(name: str, label: Label) -> Origin | None:
+    if found := _literally(name, label):
+        return found
+    if name.startswith(PLAIN):
+        found = _literally(name.removeprefix(PLAIN), label)
+        return Origin(name, name, "", found.form) if found and not found.variant else None
+    heading, rest = name[: len(label.heading)], name[len(label.heading) :]
+    if phase_of(label.heading):
+        heading, rest = re.split("(?= )|$", name, maxsplit=1)
+    if heading and rest.startswith(" ") and _canonical(heading) == _canonical(label.heading):
+        found = _literally(rest[1:], label._replace(heading=""))
+        if found and not found.variant:
+            return Origin(name, name, "", min(found.form, Form.HEADED))
+    return None
+
+
+def phase_of(word: str) -> str:
+    return _PHASES.get(word.lower(), "")
+
+
+def has_phase(name: str) -> bool:
+    return any(map(phase_of, re.findall("[A-Za-z]+", name)))
+
+
+def _literally(name: str, label: Label) -> Origin | None:
+    if not label.text.endswith(name):
+        return None
+    before = label.text.removesuffix(name)
+    if before and (label.is_quoted or (_IN_NAME.match(before[-1]) and not before.endswith(".."))):
+        return None
+    before = _DURATION.sub("", before)  # its "min" is no minimum
+    words = _qualifiers(before)
+    heading = label.heading
+    if phase_of(heading) and (has_phase(" ".join([*words, name])) or _SAME_IN_EVERY_PHASE.search(name)):
+        heading = ""
+    # Lines that name no phase are those of training, as a rule.
+    variant = [heading, *words] if heading and phase_of(heading) != "train" else words
+    form = min(label.form, Form.SUMMARY) if _SUMMARY.search(before) else label.form
+    if heading and not phase_of(heading):
+        form = min(form, Form.HEADED)
+    return Origin(name, " ".join([heading, *words, name]).lstrip(), " ".join(map(_canonical, variant)), form)
+
+
+def _qualifiers(before: str) -> list[str]:
+    words: list[str] = []
+    while len(words) < _PROSE_WORDS and (found := _WORD_BEFORE.search(before)):
+        if FILLER.fullmatch(found[1]) or found[1] == "a":
+            break
+        words.insert(0, found[1])
+        before = before[: found.start()]
+    return words[-_MOST_QUALIFIERS:] if len(words) < _PROSE_WORDS else list(filter(phase_of, words))[-1:]
+
+
+def _canonical(word: str) -> str:
+    return phase_of(word) or word.lower()

@@ -1,0 +1,209 @@
+"""A trial's run in MLflow, fed from a thread of its own, so that a slow server holds up nothing.
+
+The server is the record of what was sent. Each batch also sets a tag that says how far we have got, and after a restart
+or an error we go on from there. A retry in a new pod finds the same run by another tag.
+"""
+
+import contextlib
+import json
+import os
+import re
+import threading
+import time
+import zlib
+from typing import Any, NamedTuple
+
+import msgspec
+
+from webhook.contract import keys
+from webhook.contract.collector import MLFLOW_EXPERIMENT, PARAMETERS
+from webhook.contract.result import Result, jsonable
+from webhook.pod.collector.backlog import Backlog
+from webhook.pod.collector.mlflow import MlflowError, Server, lacking_login, trainer_variable
+from webhook.pod.collector.trainer import Exit
+
+_BATCH = 999  # with the tag, MLflow's limit
+_MOST_PARAMETERS, _LONGEST_VALUE = 100, 500  # what every version of MLflow takes
+_PAUSE_SECONDS = 2
+_LONGEST_PAUSE_SECONDS = 30
+_FINISH_SECONDS = 10
+_HURRY_SECONDS = 6  # after this much of them, only the ends of the series and the status still matter
+_INTERRUPTED = (130, 143)  # by SIGINT or SIGTERM
+_KILLED = 137
+
+
+class _Ending(NamedTuple):
+    status: str
+    tags: dict[str, str]
+
+
+class Tracker:
+    def __init__(self, uri: str, backlog: Backlog, pod: str) -> None:
+        self._server = Server(uri)
+        self._backlog = backlog
+        self._pod = pod
+        self._run: _Run | None = None
+        self._error = ""
+        self._ending: _Ending | None = None
+        self._hurry_at = float("inf")
+        self._wake = threading.Event()
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
+
+    @property
+    def problem(self) -> str:
+        thinned = "MLflow: it could not keep up, so it has only some of the points" if self._backlog.thinned else ""
+        if self._error and (login := lacking_login()):
+            return f"{self._error}; the collector cannot log in as {login} asks, only by password, token or certificate"
+        return self._error or thinned
+
+    def finish(self, result: Result, end: Exit | None, *, is_unwrapped: bool) -> None:
+        """Send the rest and end the run, or give up in time."""
+        self._hurry_at = time.monotonic() + _HURRY_SECONDS
+        tags = {
+            "stopped_by": result.stopped_by.rule if result.stopped_by else "",
+            "problems": "\n".join(result.problems)[:_LONGEST_VALUE],
+            "exit_code": "unknown" if is_unwrapped else "",
+        }
+        self._ending = _Ending("FINISHED" if is_unwrapped else _status(result, end), tags)
+        self._wake.set()
+        self._thread.join(_FINISH_SECONDS)
+        if self._thread.is_alive():
+            self._error = self._error or f"MLflow: the run is incomplete after {_FINISH_SECONDS} s of waiting"
+
+    def _work(self) -> None:
+        pause = _PAUSE_SECONDS
+        while True:
+            ending = self._ending
+            try:
+                self._send(ending)
+                self._error, pause = "", _PAUSE_SECONDS
+                if ending:
+                    return
+            except (MlflowError, ValueError, LookupError, TypeError, AttributeError) as error:
+                cause = error if isinstance(error, MlflowError) else "its reply is not MLflow's; check the uri"
+                self._run, self._error, pause = None, f"MLflow: {cause}", min(pause * 2, _LONGEST_PAUSE_SECONDS)
+                if time.monotonic() > self._hurry_at:
+                    return
+            if ending:
+                time.sleep(0.5)
+            self._wake.wait(pause)
+
+    def _send(self, ending: _Ending | None) -> None:
+        run = self._run = self._run or _Run(self._server, self._pod)
+        while run.send_batch(self._backlog, is_last=bool(ending)) and (self._ending or len(self._backlog) >= _BATCH):
+            if time.monotonic() > self._hurry_at:
+                self._backlog.thin_to(_BATCH)
+        if ending:
+            run.end(ending)
+
+
+class _Run:
+    def __init__(self, server: Server, pod: str) -> None:
+        self._server = server
+        run = _find_or_create(server, os.environ.get(keys.RUN_ID_VARIABLE) or pod)
+        self._id = run["info"]["run_id"]
+        tags = {each["key"]: each.get("value") for each in run["data"].get("tags", [])}
+        # For each metric: the last step of the pods before this one, and the number of our last point.
+        self._progress_tag = f"trialhook.sent.{pod}"
+        self._progress: dict[str, list[int]] = json.loads(tags.get(self._progress_tag) or "{}")
+        self._last_steps = {each["key"]: int(each.get("step", 0)) for each in run["data"].get("metrics", [])}
+        if run["info"]["status"] != "RUNNING":
+            server.post("runs/update", run_id=self._id, status="RUNNING")
+        known = {each["key"] for each in run["data"].get("params", [])}  # which MLflow lets no one change
+        if parameters := [{"key": key, "value": value} for key, value in _parameters().items() if key not in known]:
+            server.post("runs/log-batch", run_id=self._id, params=parameters)
+
+    def send_batch(self, backlog: Backlog, *, is_last: bool) -> bool:
+        """False if there was nothing to send."""
+        points = backlog.oldest(_BATCH, with_held=is_last)
+        keys = {name: _key(name) for name in {point.name for point in points}}
+        metrics = []
+        for name, number, own_step, moment, value in points:
+            progress = self._progress.setdefault(_digest(name), [self._last_steps.get(keys[name], 0), 0])
+            if number > progress[1]:
+                step, progress[1] = progress[0] + number if own_step is None else own_step, number
+                metrics.append({"key": keys[name], "step": step, "timestamp": moment, "value": jsonable(value)})
+        if metrics:
+            tag = {"key": self._progress_tag, "value": json.dumps(self._progress)}
+            self._server.post("runs/log-batch", run_id=self._id, metrics=metrics, tags=[tag])
+        backlog.forget({point.name: point.number for point in points})
+        return bool(points)
+
+    def end(self, ending: _Ending) -> None:
+        for key, value in ending.tags.items():
+            if value:
+                self._server.post("runs/set-tag", run_id=self._id, key=f"trialhook.{key}", value=value)
+        self._server.post("runs/update", run_id=self._id, status=ending.status, end_time=time.time_ns() // 1_000_000)
+
+
+def _status(result: Result, end: Exit | None) -> str:
+    if result.stopped_by or not end or end.code in _INTERRUPTED or (end.code == _KILLED and not end.is_crash):
+        return "KILLED"
+    return "FAILED" if end.code else "FINISHED"
+
+
+def _parameters() -> dict[str, str]:
+    """`--lr` is `lr`, and the first plain argument `arg1`, unless another parameter has that name."""
+    given: dict[str, str] = {}
+    with contextlib.suppress(ValueError, RecursionError):  # anyone may have written the container
+        given = msgspec.json.decode(os.environ.get(PARAMETERS, "{}"), type=dict[str, str])
+    found: dict[str, str] = {}
+    for name, value in list(given.items())[:_MOST_PARAMETERS]:
+        short = re.sub("^#", "arg", name.lstrip("-"))
+        is_taken = short != name and (short in given or short in found)
+        found[_key((name if is_taken else short)[:200])] = value[:_LONGEST_VALUE]
+    return found
+
+
+def _find_or_create(server: Server, run_id: str) -> dict[str, Any]:
+    trial = os.environ.get(keys.NAME_VARIABLE) or run_id
+    experiment = os.environ.get(keys.EXPERIMENT_VARIABLE) or trial
+    name = os.environ.get(MLFLOW_EXPERIMENT) or trainer_variable("MLFLOW_EXPERIMENT_NAME") or experiment
+    experiment_id = _experiment_id(server, name)
+    run_id = re.sub(r"[^\w.-]", "_", run_id)  # a uid in a cluster; MLflow's filters have no escapes
+    wanted = f"tags.`trialhook.run_id` = '{run_id}'"
+    runs: list[dict[str, Any]] = server.post("runs/search", experiment_ids=[experiment_id], filter=wanted).get(
+        "runs", []
+    )
+    if runs:
+        return runs[0]
+    tags = {
+        "run_id": run_id,
+        "trial": trial,
+        "experiment": experiment,
+        "namespace": os.environ.get(keys.NAMESPACE_VARIABLE),
+    }
+    created: dict[str, Any] = server.post(
+        "runs/create",
+        experiment_id=experiment_id,
+        run_name=trial,
+        start_time=time.time_ns() // 1_000_000,
+        tags=[{"key": f"trialhook.{key}", "value": value} for key, value in tags.items() if value],
+    )["run"]
+    return created
+
+
+def _experiment_id(server: Server, name: str) -> str:
+    try:
+        experiment = server.get("experiments/get-by-name", experiment_name=name)["experiment"]
+    except MlflowError as error:
+        if error.status != 404:
+            raise
+        # If another trial of the sweep creates it first, this fails, and the next try finds it.
+        experiment = server.post("experiments/create", name=name)
+    if experiment.get("lifecycle_stage") == "deleted":
+        fix = "restore it, or name another as metrics.mlflow.experiment"
+        raise MlflowError(f"the experiment {name[:100]!r} was deleted, and takes no runs; {fix}")
+    return str(experiment["experiment_id"])
+
+
+def _key(name: str) -> str:
+    """MLflow refuses a whole batch for one key that has other characters than these, or is no tidy relative path."""
+    if re.fullmatch(r"\w[\w.: -]*(?:/\w[\w.: -]*)*", name):
+        return name
+    return f"{re.sub(r'[^0-9A-Za-z]', '_', name)}.{_digest(name)}"
+
+
+def _digest(name: str) -> str:
+    return f"{zlib.crc32(name.encode(errors='replace')):08x}"

@@ -1,1 +1,0 @@
-"""Where a Trial's description comes from: annotations, then profiles. Katib's objects go before both."""
