@@ -62,7 +62,7 @@ def command(
     async def run() -> None:
         async with connect(kubeconfig) if kubeconfig or is_in_cluster else contextlib.nullcontext() as api:
             own = api if is_in_cluster else None
-            options = server.Options(
+            options = server.ServerOptions(
                 host=host,
                 port=port,
                 cert_dir=cert_dir,

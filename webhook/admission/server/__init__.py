@@ -1,4 +1,8 @@
-"""The HTTPS server."""
+"""The HTTPS server that the API server calls.
+
+A review passes through connections.py (limits on slow clients), app.py (the routes), endpoint.py (limits on size and
+number), review.py (parsing) and decide.py (the pipeline, the log and the metrics).
+"""
 
 import asyncio
 import contextlib
@@ -11,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import uvicorn
+from fastapi import FastAPI
 
 from webhook.admission.katib import config as katib_config
 from webhook.admission.registry import Registry
@@ -21,7 +26,7 @@ from webhook.admission.resolve.context import Context
 from webhook.admission.resolve.profiles import Profiles
 from webhook.admission.server import connections
 from webhook.admission.server.app import create_app
-from webhook.admission.server.tls import serving_certificate
+from webhook.admission.server.tls import Certificate, serving_certificate
 from webhook.errors import Failure
 from webhook.kube.client.api import Api
 from webhook.log import log
@@ -29,12 +34,12 @@ from webhook.log import log
 # The longest that the API server waits for a webhook, so nobody is left to hear a later answer.
 _FINISH_SECONDS = 30
 _OPEN_FILES = 8192
-# One review alone passes the usual 700 objects, and a full collection walks every profile while all tenants wait.
+# By default Python collects garbage every 700 allocations, so in every review, and a full collection stalls them all.
 _GC_THRESHOLDS = (10_000, 20, 100)
 
 
 @dataclass(frozen=True, slots=True)
-class Options:
+class ServerOptions:
     host: str
     port: int
     cert_dir: Path | None
@@ -44,12 +49,13 @@ class Options:
     allows_opt_out: bool
     mutates_jobs: bool
     drain_seconds: int
-    shares_certificate: bool  # with its replicas, in a Secret
+    shares_certificate: bool  # whether the replicas keep one certificate in a Secret
 
 
-async def serve(options: Options, api: Api | None, registry: Registry, profiles: Profiles) -> None:
+async def serve(options: ServerOptions, api: Api | None, registry: Registry, profiles: Profiles) -> None:
     """Answer admissions until a signal ends it. With no `api`, the cluster is taken to be empty."""
     async with contextlib.AsyncExitStack() as stack:
+        _raise_open_files_limit()
         listener = stack.enter_context(_listen(options.host, options.port))
         stack.push_async_callback(registry.close)
         certificate = await stack.enter_async_context(
@@ -67,24 +73,9 @@ async def serve(options: Options, api: Api | None, registry: Registry, profiles:
             cluster = live = LiveCluster(api, katib_config.installation().namespace, profiles.replace)
             await stack.enter_async_context(live.watching())
         context = Context(cluster, registry, profiles, options.image, options.allows_opt_out, options.mutates_jobs)
-        config = uvicorn.Config(
-            create_app(context, live, certificate, requires_client_certificate=options.client_ca is not None),
-            http=connections.Connection,
-            interface="asgi3",
-            ws="none",
-            lifespan="off",
-            ssl_context_factory=lambda *_: certificate.context,
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            date_header=False,
-            timeout_keep_alive=connections.IDLE_SECONDS,
-            timeout_lame_duck=options.drain_seconds,
-            timeout_graceful_shutdown=_FINISH_SECONDS,
-        )
-        logging.basicConfig(handlers=[_LibraryLog()], level=logging.ERROR)
-        server = uvicorn.Server(config)
+        app = create_app(context, live, certificate, requires_client_certificate=options.client_ca is not None)
+        server = uvicorn.Server(_uvicorn_config(app, certificate, options.drain_seconds))
+        logging.basicConfig(handlers=[_LibraryLogHandler()], level=logging.ERROR)
         stack.callback(asyncio.create_task(connections.drop_slow_clients(server.server_state)).cancel)
         gc.freeze()  # what was imported stays for good, so collections need not look at it again
         gc.set_threshold(*_GC_THRESHOLDS)
@@ -101,10 +92,32 @@ async def own_image(api: Api) -> str | None:
     return next((str(each["image"]) for each in pod["spec"]["containers"] if each["name"] == "trialhook"), None)
 
 
-def _listen(host: str, port: int) -> socket.socket:
-    files, most = resource.getrlimit(resource.RLIMIT_NOFILE)  # often 1024, fewer than the connections that we take
+def _uvicorn_config(app: FastAPI, certificate: Certificate, drain_seconds: int) -> uvicorn.Config:
+    return uvicorn.Config(
+        app,
+        http=connections.Connection,
+        ws="none",
+        lifespan="off",
+        ssl_context_factory=lambda *_: certificate.context,
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        date_header=False,
+        timeout_keep_alive=connections.IDLE_SECONDS,
+        timeout_lame_duck=drain_seconds,
+        timeout_graceful_shutdown=_FINISH_SECONDS,
+    )
+
+
+def _raise_open_files_limit() -> None:
+    """The soft limit is often 1024, which is fewer than the connections that we accept."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with contextlib.suppress(ValueError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(files, min(most, _OPEN_FILES)), most))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
+
+
+def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family, dualstack_ipv6=host == "::")
@@ -113,8 +126,8 @@ def _listen(host: str, port: int) -> socket.socket:
         raise Failure(f"cannot listen on {host} port {port}: {cause}; choose another --host or --port") from None
 
 
-class _LibraryLog(logging.Handler):
-    """Libraries' errors as lines of our own log, without the exceptions' texts, which may quote a request."""
+class _LibraryLogHandler(logging.Handler):
+    """Writes libraries' errors to our log. It leaves out an exception's text, which may quote a request."""
 
     def emit(self, record: logging.LogRecord) -> None:
         error = record.exc_info[0].__name__ if record.exc_info and record.exc_info[0] else None

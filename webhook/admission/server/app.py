@@ -1,34 +1,39 @@
-"""The routes."""
+"""The server's routes: two for admissions, two probes, and Prometheus' metrics."""
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request
 from fastapi.responses import PlainTextResponse, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from starlette.routing import Route
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from webhook.admission.resolve.cluster.live import LiveCluster
 from webhook.admission.resolve.context import Context
 from webhook.admission.server import prometheus
-from webhook.admission.server.endpoint import Endpoint
+from webhook.admission.server.endpoint import AdmissionEndpoint
 from webhook.admission.server.tls import Certificate
-
-_ADMISSION_PATHS = ("/mutate", "/mutate-pod")
 
 
 def create_app(
     context: Context, live: LiveCluster | None, certificate: Certificate, *, requires_client_certificate: bool
-) -> ASGIApp:
-    def not_ready() -> str | None:
+) -> FastAPI:
+    def why_not_ready() -> str | None:
         if certificate.expires is None:
             return "the certificate is not loaded yet"
         if live and (waiting := live.waiting_for()):
             return f"still listing {', '.join(waiting)}"
         return None
 
-    endpoint = Endpoint(context, not_ready, requires_client_certificate)
-    # FastAPI knows the admission routes only to answer other methods on them; see `route`.
-    app = FastAPI(routes=[Route(path, endpoint, methods=["POST"]) for path in _ADMISSION_PATHS], openapi_url=None)
-    metrics = prometheus.exposed(context, live.watches if live else (), certificate)
+    app = FastAPI(openapi_url=None)
+    admissions = AdmissionEndpoint(context, why_not_ready, requires_client_certificate)
+    metrics = prometheus.create_registry(context, live.watches if live else (), certificate)
+
+    async def mutate(request: Request) -> Response:
+        return await admissions.answer(request, katib_only=False)
+
+    async def mutate_katib_pod(request: Request) -> Response:
+        return await admissions.answer(request, katib_only=True)
+
+    # Unlike `app.post`, `add_route` skips dependency injection, which these routes do not use.
+    app.add_route("/mutate", mutate, methods=["POST"])
+    app.add_route("/mutate-pod", mutate_katib_pod, methods=["POST"])
 
     @app.get("/healthz")
     async def healthz() -> Response:
@@ -36,16 +41,11 @@ def create_app(
 
     @app.get("/readyz")
     async def readyz() -> Response:
-        why = not_ready()
+        why = why_not_ready()
         return PlainTextResponse(f"{why}\n", 503) if why else PlainTextResponse("ok\n")
 
     @app.get("/metrics")
-    async def expose() -> Response:
+    async def expose_metrics() -> Response:
         return Response(generate_latest(metrics), media_type=CONTENT_TYPE_LATEST)
 
-    async def route(scope: Scope, receive: Receive, send: Send) -> None:
-        """FastAPI's middleware does nothing for an admission, and would take a tenth of its time."""
-        is_admission = scope["path"] in _ADMISSION_PATHS and scope["method"] == "POST"
-        await (endpoint if is_admission else app)(scope, receive, send)
-
-    return route
+    return app

@@ -1,4 +1,4 @@
-"""What uvicorn's connections lack: limits on slow clients, who the client is, and one write for a reply."""
+"""Extends uvicorn's HTTP connections: limits on slow clients, the client's certificate, and one write for a reply."""
 
 import asyncio
 import time
@@ -9,18 +9,17 @@ from uvicorn.server import ServerState
 
 # Longer than the 90 s for which the API server keeps a connection: it does not retry a POST that meets a closed one.
 IDLE_SECONDS = 120
-REQUEST_SECONDS = 10  # to send one request, which takes the API server milliseconds
+REQUEST_SECONDS = 10  # the time that a client gets to send one request; the API server needs milliseconds
 MAX_CONNECTIONS = 1536  # room for probes beside the admissions that may be under way
 MAX_HEADER_BYTES = 64 * 1024
 
 HAS_CERTIFICATE = "has_client_certificate"  # a key of the ASGI scope's state
 
 
-class _Corked:
-    """A transport that sends what was written in one turn of the event loop at the start of the next, in one piece.
+class _BufferedTransport:
+    """Joins what is written in one turn of the event loop into a single write.
 
-    uvicorn writes a reply's head and body apart, and each write is a TLS record, a system call and a wake-up of the
-    client. Admissions that arrived together also run back to back this way, while their code is in the CPU's cache.
+    uvicorn writes a reply's head and body separately, and each write costs a TLS record and a system call.
     """
 
     def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
@@ -47,23 +46,25 @@ class _Corked:
 
 
 class Connection(HttpToolsProtocol):
-    expires: float | None = None  # while we wait for the client
-    _header_bytes: int | None = 0  # None once the headers are complete
+    """One client's connection, with a deadline for as long as it is the client's turn to send."""
+
+    expires: float | None = None  # the deadline; None while we are working on a reply
+    _header_bytes: int | None = 0  # received so far of a request's headers; None once they are complete
 
     def connection_made(self, transport: Any) -> None:
-        super().connection_made(cast(asyncio.Transport, _Corked(transport, self.loop)))
+        super().connection_made(cast(asyncio.Transport, _BufferedTransport(transport, self.loop)))
         self.app_state = {HAS_CERTIFICATE: bool(transport.get_extra_info("peercert"))}
         self.expires = time.monotonic() + IDLE_SECONDS
         if len(self.connections) > MAX_CONNECTIONS:
             self._make_room()
 
     def _make_room(self) -> None:
-        """Drop a client that we are only waiting for; refusing the newcomer could shut out the API server."""
+        """Closes the connection nearest to its deadline. Refusing the new one could shut out the API server."""
         others = [each for each in self.connections if isinstance(each, Connection) and each is not self]
         waiting = [each for each in others if each.expires is not None]
-        victim = min(waiting, key=lambda each: each.expires or 0, default=self)
-        self.connections.discard(victim)
-        victim.transport.abort()
+        dropped = min(waiting, key=lambda each: each.expires or 0, default=self)
+        self.connections.discard(dropped)
+        dropped.transport.abort()
 
     def data_received(self, data: bytes) -> None:
         if self._header_bytes == 0:
@@ -88,12 +89,12 @@ class Connection(HttpToolsProtocol):
             self.expires = time.monotonic() + IDLE_SECONDS
         if self.pipeline or self.transport.is_closing():
             super().on_response_complete()
-        else:  # without uvicorn's timer for an idle connection, whose work the sweep does
+        else:  # skip uvicorn's idle timer, since `drop_slow_clients` closes idle connections
             self.flow.resume_reading()
 
 
 async def drop_slow_clients(state: ServerState) -> None:
-    """One sweep a second costs less than a timer for each request."""
+    """Closes the connections that are past their deadline, once a second, until cancelled."""
     while True:
         await asyncio.sleep(1)
         now = time.monotonic()

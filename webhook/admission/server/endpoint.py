@@ -1,10 +1,11 @@
-"""POST /mutate and /mutate-pod at the level of HTTP: who may ask, how much, and how many at once."""
+"""The HTTP side of an admission: who may ask, how large a review may be, and how many may be under way at once."""
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 
-from starlette.types import Receive, Scope, Send
+import fastapi
+from fastapi.responses import PlainTextResponse, Response
+from starlette.requests import ClientDisconnect
 
 from webhook.admission.resolve.context import Context, Request
 from webhook.admission.server import prometheus, review
@@ -15,102 +16,101 @@ from webhook.log import log
 
 # The API server takes objects of 3 MiB, and an update's review holds two.
 MAX_REVIEW_BYTES = 7 * 1024 * 1024
-# More than an API server has in flight, so only a flood meets it.
+# More than an API server has in flight, so only a flood reaches it.
 MAX_UNDER_WAY = 1024
-# Parsed and copied, a review takes some twenty times its size. Ordinary ones are bounded by their number alone.
+# A review takes some twenty times its size in memory, so those above _LARGE_REVIEW_BYTES share this budget.
 MAX_LARGE_BYTES = 2 * MAX_REVIEW_BYTES
-_LARGE = 64 * 1024
+_LARGE_REVIEW_BYTES = 64 * 1024
 
-_JSON = (b"content-type", b"application/json")
-_TEXT = (b"content-type", b"text/plain; charset=utf-8")
+_TRY_AGAIN_STATUSES = (429, 503)
 
 
-class _Refused(Exception):
+class _HttpRefusal(Exception):
+    """A request that gets an HTTP error and no AdmissionReview. `reason` is a Prometheus label."""
+
     def __init__(self, status: int, reason: str, message: str) -> None:
         super().__init__(message)
         self.status = status
         self.reason = reason
 
 
-@dataclass(slots=True)
-class Endpoint:
-    """A plain ASGI app, since FastAPI's request and response objects would cost more than the mutations do."""
+class AdmissionEndpoint:
+    def __init__(
+        self, context: Context, why_not_ready: Callable[[], str | None], requires_client_certificate: bool
+    ) -> None:
+        self._context = context
+        self._why_not_ready = why_not_ready
+        self._requires_client_certificate = requires_client_certificate
+        self._under_way = 0
+        self._large_reviews: dict[int, int] = {}  # the size of each that is under way, by the id of its request
 
-    context: Context
-    not_ready: Callable[[], str | None]
-    requires_client_certificate: bool
-    _under_way: int = 0
-    _large_bytes: int = 0
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def answer(self, http: fastapi.Request, *, katib_only: bool) -> Response:
+        """The AdmissionReview that answers the one in `http`, or an HTTP error in plain text."""
         started = time.monotonic()
         try:
-            status, headers, body = 200, [_JSON], await self._answer(scope, receive, started)
-        except Overloaded as overloaded:
-            status, headers, body = 429, [_TEXT], f"{overloaded}\n".encode()
-        except _Refused as refused:
-            status, headers, body = refused.status, [_TEXT], f"{printable(str(refused))}\n".encode()
-            outcome = "shed" if status in (429, 503) else "invalid"
-            prometheus.count(outcome, refused.reason, time.monotonic() - started)
-            log(
-                "warning",
-                "request refused",
-                status=status,
-                outcome=outcome,
-                reason=refused.reason,
-                message=str(refused),
-            )
-        if status in (429, 503):
-            headers.append((b"retry-after", b"1"))  # without it the API server does not try again
-        headers.append((b"content-length", b"%d" % len(body)))
-        await send({"type": "http.response.start", "status": status, "headers": headers})
-        await send({"type": "http.response.body", "body": body})
+            self._check_may_start(http)
+            return Response(await self._admit(http, katib_only, started), media_type="application/json")
+        except Overloaded as overloaded:  # `decide` has logged and counted it
+            return _error_response(429, str(overloaded))
+        except _HttpRefusal as refusal:
+            _record_refusal(refusal, time.monotonic() - started)
+            return _error_response(refusal.status, str(refusal))
 
-    async def _answer(self, scope: Scope, receive: Receive, started: float) -> bytes:
-        if self.requires_client_certificate and not scope["state"][HAS_CERTIFICATE]:
-            raise _Refused(403, "no_client_certificate", "reviews need a client certificate signed by --client-ca")
-        if why := self.not_ready():
-            raise _Refused(503, "not_ready", why)
+    def _check_may_start(self, http: fastapi.Request) -> None:
+        if self._requires_client_certificate and not http.scope["state"][HAS_CERTIFICATE]:
+            raise _HttpRefusal(403, "no_client_certificate", "reviews need a client certificate signed by --client-ca")
+        if why := self._why_not_ready():
+            raise _HttpRefusal(503, "not_ready", why)
         if self._under_way >= MAX_UNDER_WAY:
-            raise _Refused(429, "too_many", f"{MAX_UNDER_WAY} admissions are under way; try again")
+            raise _HttpRefusal(429, "too_many", f"{MAX_UNDER_WAY} admissions are under way; try again")
+
+    async def _admit(self, http: fastapi.Request, katib_only: bool, started: float) -> bytes:
         self._under_way += 1
-        reserved = 0
         try:
-            chunks, size, has_more = [], 0, True
-            if (declared := _declared_size(scope)) > _LARGE:
-                reserved += self._reserve(declared, reserved)
-            while has_more:
-                message = await receive()
-                if message["type"] != "http.request":
-                    raise _Refused(400, "disconnected", "the client left, or was too slow")
-                chunks.append(message["body"])
-                size, has_more = size + len(message["body"]), message["more_body"]
-                if size > _LARGE and size > reserved:
-                    reserved += self._reserve(size, reserved)
-            body = b"".join(chunks)
-            chunks.clear()
-            try:
-                received = review.parse(body)
-            except BadInput as error:
-                raise _Refused(400, "not_a_review", str(error)) from None
-            deadline = started + review.time_allowed(scope["query_string"])
-            katib_only = scope["path"] == "/mutate-pod"
+            received = await self._read_review(http)
+            deadline = started + review.time_allowed(http.scope["query_string"])
             request = Request(
-                self.context, received.namespace, received.review.user, deadline, katib_only, received.values
+                self._context, received.namespace, received.review.user, deadline, katib_only, received.values
             )
             return await decide(received, request, started)
         finally:
             self._under_way -= 1
-            self._large_bytes -= reserved
+            self._large_reviews.pop(id(http), None)
 
-    def _reserve(self, size: int, reserved: int) -> int:
+    async def _read_review(self, http: fastapi.Request) -> review.Received:
+        """Checks the declared size first, and then the size so far, since a chunked body declares none."""
+        self._reserve_memory(http, int(http.headers.get("content-length", 0)))
+        chunks, size = [], 0
+        try:
+            async for chunk in http.stream():
+                chunks.append(chunk)
+                size += len(chunk)
+                self._reserve_memory(http, size)
+            return review.parse(b"".join(chunks))
+        except ClientDisconnect:
+            raise _HttpRefusal(400, "disconnected", "the client left, or was too slow") from None
+        except BadInput as error:
+            raise _HttpRefusal(400, "not_a_review", str(error)) from None
+
+    def _reserve_memory(self, http: fastapi.Request, size: int) -> None:
+        """Counts a large review of at least `size` bytes against the budget, or refuses it."""
+        if size <= _LARGE_REVIEW_BYTES:
+            return
         if size > MAX_REVIEW_BYTES:
-            raise _Refused(413, "too_large", f"the review is larger than the limit of {MAX_REVIEW_BYTES >> 20} MiB")
-        if self._large_bytes + size - reserved > MAX_LARGE_BYTES:
-            raise _Refused(429, "too_many_large", "too many large reviews are under way; try again")
-        self._large_bytes += size - reserved
-        return size - reserved
+            raise _HttpRefusal(413, "too_large", f"the review is larger than the limit of {MAX_REVIEW_BYTES >> 20} MiB")
+        self._large_reviews[id(http)] = max(size, self._large_reviews.get(id(http), 0))
+        if sum(self._large_reviews.values()) > MAX_LARGE_BYTES:
+            raise _HttpRefusal(429, "too_many_large", "too many large reviews are under way; try again")
 
 
-def _declared_size(scope: Scope) -> int:
-    return int(dict(scope["headers"]).get(b"content-length", 0))
+def _error_response(status: int, message: str) -> Response:
+    # Without Retry-After, the API server does not try again.
+    headers = {"Retry-After": "1"} if status in _TRY_AGAIN_STATUSES else None
+    return PlainTextResponse(f"{printable(message)}\n", status, headers)
+
+
+def _record_refusal(refusal: _HttpRefusal, seconds: float) -> None:
+    status, reason = refusal.status, refusal.reason
+    outcome = "shed" if status in _TRY_AGAIN_STATUSES else "invalid"
+    prometheus.count(outcome, reason, seconds)
+    log("warning", "request refused", status=status, outcome=outcome, reason=reason, message=str(refusal))

@@ -28,12 +28,13 @@ _counter = functools.cache(_ADMISSIONS.labels)
 
 
 def count(outcome: str, reason: str, seconds: float) -> None:
+    """Records one admission and how long it took."""
     _counter(outcome, reason).inc()
     _DURATION.observe(seconds)
 
 
-class _State(Collector):
-    """Reads what the other parts keep anyway, when Prometheus asks."""
+class _StateCollector(Collector):
+    """The metrics that are read from the registry client, the watches and the certificate at each scrape."""
 
     def __init__(self, context: Context, watches: Sequence[Watch], certificate: Certificate) -> None:
         self._context, self._watches, self._certificate = context, watches, certificate
@@ -60,17 +61,18 @@ class _State(Collector):
             )
 
 
-def exposed(context: Context, watches: Sequence[Watch], certificate: Certificate) -> CollectorRegistry:
+def create_registry(context: Context, watches: Sequence[Watch], certificate: Certificate) -> CollectorRegistry:
+    """Everything that /metrics shows."""
     registry = CollectorRegistry()
     for collector in (
         _ADMISSIONS,
         _DURATION,
         REPORTED,
         ProcessCollector(registry=None),
-        _State(context, watches, certificate),
+        _StateCollector(context, watches, certificate),
     ):
         registry.register(collector)
-    # A series that appears with its first event has no increase for an alert to see.
+    # These start at zero, or an alert on their increase would miss the first event.
     for labels in (("mutated", "trial"), ("error", "internal"), ("shed", "too_many"), ("shed", "look_ups")):
         _counter(*labels)
     return registry

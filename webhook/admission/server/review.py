@@ -1,4 +1,4 @@
-"""The AdmissionReview envelope: reading a request, and the replies, named for their outcome."""
+"""Reads an AdmissionReview's request, and writes its response."""
 
 import functools
 from typing import Annotated, Literal
@@ -18,28 +18,28 @@ _MAX_WARNINGS = 40
 _LONGEST_MESSAGE = 4096
 _NULL = msgspec.Raw(b"null")
 _NO_REVIEW = f"the body is no AdmissionReview of {API_VERSION}"
-_Text = Annotated[str, msgspec.Meta(min_length=1)]
+_NonEmptyText = Annotated[str, msgspec.Meta(min_length=1)]
 
 
-class _Kind(Struct):
+class _GroupVersionKind(Struct):
     kind: str
     group: str = ""
     version: str = ""
 
 
-class _User(Struct):
+class _UserInfo(Struct):
     username: str = ""
 
 
 class Review(Struct, rename="camel"):
     """An AdmissionReview's request."""
 
-    uid: _Text
-    operation: _Text
-    kind: _Kind
+    uid: _NonEmptyText
+    operation: _NonEmptyText
+    kind: _GroupVersionKind
     namespace: str = ""
     sub_resource: str = ""
-    user_info: _User | None = None
+    user_info: _UserInfo | None = None
     dry_run: bool | None = None
     # As text, so that one which is too large can be refused without being parsed.
     object_text: msgspec.Raw = msgspec.field(name="object", default=_NULL)
@@ -55,10 +55,12 @@ class Review(Struct, rename="camel"):
 
 
 class Received(Struct):
+    """A request with its objects parsed. Both are None if either has more values than the limit."""
+
     review: Review
     namespace: str
-    values: int  # in the larger of the two objects
-    object: Json | None  # neither is parsed if one has too many values
+    values: int  # how many JSON values the larger of the two objects has
+    object: Json | None
     old_object: Json | None
 
     @property
@@ -104,7 +106,10 @@ def _metadata(obj: Json | None) -> Json:
 
 @functools.lru_cache(maxsize=64)
 def time_allowed(query: bytes) -> float:
-    """Less than the API server's ?timeout=, which is rounded up, so that the user reads our message and not its."""
+    """The seconds that an admission may take, given the URL's query.
+
+    That is a little less than the API server's `?timeout=`, so that the user gets our message and not a bare timeout.
+    """
     try:
         seconds = min(durations.seconds(parse_qs(query.decode())["timeout"][0]), _MAX_TIMEOUT)
     except (KeyError, ValueError):
@@ -113,6 +118,7 @@ def time_allowed(query: bytes) -> float:
 
 
 def allowed(uid: str, patch: list[Json], warnings: list[str]) -> bytes:
+    """The body of a response that admits the object. Raises a Denial if the patch is too large."""
     response: Json = {"uid": uid, "allowed": True}
     if patch:
         response["patchType"], response["patch"] = "JSONPatch", msgspec.json.encode(patch)  # bytes become base64
@@ -125,6 +131,7 @@ def allowed(uid: str, patch: list[Json], warnings: list[str]) -> bytes:
 
 
 def denied(uid: str, message: str, code: int = 400) -> bytes:
+    """The body of a response that refuses the object."""
     return _envelope(
         {"uid": uid, "allowed": False, "status": {"code": code, "message": printable(message[:_LONGEST_MESSAGE])}}
     )

@@ -19,9 +19,10 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Certificate:
-    """`context` hands each new connection to the latest pair's own context.
+    """The serving certificate, which can be replaced while the server runs.
 
-    Loading into one context would not do: OpenSSL keeps a certificate per key type, and might go on serving the old.
+    Each pair gets an SSL context of its own, and `context` switches every new connection to the latest. Reloading one
+    context would not do: OpenSSL keeps a certificate for each key type, and might go on serving the old one.
     """
 
     def __init__(self, client_ca: Path | None) -> None:
@@ -29,26 +30,29 @@ class Certificate:
         self._pair: Pair | None = None
         self.expires: float | None = None
         self.context = self._latest = self._new_context()
-        self.context.sni_callback = self._hand_over
+        self.context.sni_callback = self._use_latest_context
 
     def load(self, pair: Pair) -> None:
+        """Serves `pair` from now on. The first call makes the server ready."""
         if pair != self._pair:
-            self.stand_in(pair)
+            self.present(pair)
             self._pair, self.expires = pair, pair.expires.timestamp()
             log("info", "certificate loaded", expires=pair.expires)
 
-    def stand_in(self, pair: Pair) -> None:
-        """Answer with `pair`, without counting as loaded."""
+    def present(self, pair: Pair) -> None:
+        """Shows `pair` to new connections, without making the server ready. Raises BadInput if it is not valid."""
         context = self._new_context()
         try:
-            _ = pair.expires
+            _ = pair.expires  # raises ValueError for a certificate that cannot be parsed
             with _as_file(pair.chain) as chain, _as_file(pair.key) as key:
                 context.load_cert_chain(chain, key, password=b"")  # with none, OpenSSL would prompt for one
         except (ssl.SSLError, ValueError):
             raise BadInput("tls.crt and tls.key must hold a PEM certificate and its own, unencrypted key") from None
         self._latest = context
 
-    def _hand_over(self, connection: ssl.SSLSocket | ssl.SSLObject, _name: str | None, _context: object) -> None:
+    def _use_latest_context(
+        self, connection: ssl.SSLSocket | ssl.SSLObject, _name: str | None, _context: object
+    ) -> None:
         connection.context = self._latest
 
     def _new_context(self) -> ssl.SSLContext:
@@ -68,18 +72,19 @@ class Certificate:
 async def serving_certificate(
     *, cert_dir: Path | None, client_ca: Path | None, api: Api | None, namespace: str, host: str
 ) -> AsyncIterator[Certificate]:
+    """Keeps a certificate current: from `cert_dir`, else from the Secret behind `api`, else a throwaway one."""
     certificate = Certificate(client_ca)
     with contextlib.ExitStack() as stack:
 
-        def follow(source: Callable[[], Awaitable[Pair]], seconds: float) -> None:
-            stack.callback(asyncio.create_task(_follow(certificate, source, seconds)).cancel)
+        def refresh_from(source: Callable[[], Awaitable[Pair]], seconds: float) -> None:
+            stack.callback(asyncio.create_task(_keep_refreshing(certificate, source, seconds)).cancel)
 
         if cert_dir:
             certificate.load(_pair_in(cert_dir))
-            follow(lambda: asyncio.to_thread(_pair_in, cert_dir), _FOLDER_POLL_SECONDS)
+            refresh_from(lambda: asyncio.to_thread(_pair_in, cert_dir), _FOLDER_POLL_SECONDS)
         elif api:
-            certificate.stand_in(issue(_LOOPBACK))  # for the liveness probe, until the Secret has been read
-            follow(SharedCertificate(api, namespace).round, ROUND_SECONDS)
+            certificate.present(issue(_LOOPBACK))  # for the liveness probe, until the Secret has been read
+            refresh_from(SharedCertificate(api, namespace).round, ROUND_SECONDS)
         else:
             pair = issue([*_LOOPBACK, host or "localhost"])
             certificate.load(pair)
@@ -89,8 +94,8 @@ async def serving_certificate(
         yield certificate
 
 
-async def _follow(certificate: Certificate, source: Callable[[], Awaitable[Pair]], seconds: float) -> None:
-    """Whatever goes wrong, keep the pair that works, say so once, and try again."""
+async def _keep_refreshing(certificate: Certificate, source: Callable[[], Awaitable[Pair]], seconds: float) -> None:
+    """Loads the pair from `source` every `seconds`. On a failure the current pair stays, and the cause is logged."""
     reported = None
     while True:
         try:
@@ -118,7 +123,7 @@ def _read(path: Path, flag: str) -> bytes:
 
 @contextlib.contextmanager
 def _as_file(data: bytes) -> Iterator[str]:
-    """OpenSSL loads a key only from a path. On Linux this one is in memory, so the root may be read-only."""
+    """A path from which OpenSSL can read `data`. On Linux it is in memory, so no writable folder is needed."""
     with os.fdopen(os.memfd_create("tls"), "wb") if hasattr(os, "memfd_create") else tempfile.TemporaryFile() as file:
         file.write(data)
         file.seek(0)
