@@ -15,7 +15,7 @@ FILLED_BY_LIMIT_RANGER = "kubernetes.io/limit-ranger"  # an annotation
 
 _RULES = ("min", "max", "maxLimitRequestRatio", "default", "defaultRequest")
 _RANGE: shape.Fields = {"spec": {"limits": [dict.fromkeys(_RULES, shape.QUANTITIES)]}}
-_SCOPE = {"!": ("scopeName", "operator"), "scopeName": str, "operator": str, "values": shape.STRINGS}
+_SCOPE = {shape.REQUIRED: ("scopeName", "operator"), "scopeName": str, "operator": str, "values": shape.STRINGS}
 _QUOTA: shape.Fields = {
     "spec": {"hard": shape.QUANTITIES, "scopes": shape.STRINGS, "scopeSelector": {"matchExpressions": [_SCOPE]}}
 }

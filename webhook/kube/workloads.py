@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from webhook.kube import Json, shape
-from webhook.kube.shape import QUANTITIES, STRING_MAP, STRINGS
+from webhook.kube.shape import QUANTITIES, REQUIRED, STRING_MAP, STRINGS
 
 T = TypeVar("T")
 
@@ -18,16 +18,17 @@ JOB_CONTROLLERS_LABELS = frozenset(
     for name in ("job-name", "controller-uid", "job-completion-index")
 )
 
+# The shapes of the fields that we read. shape.py explains the notation.
 METADATA: shape.Fields = {
     **dict.fromkeys(("name", "generateName", "namespace", "uid"), str),
     "labels": STRING_MAP,
     "annotations": STRING_MAP,
     "ownerReferences": [
-        {"!": ("apiVersion", "kind", "name")} | dict.fromkeys(("apiVersion", "kind", "name", "uid"), str)
+        {REQUIRED: ("apiVersion", "kind", "name")} | dict.fromkeys(("apiVersion", "kind", "name", "uid"), str)
     ],
 }
 RESOURCES: shape.Fields = {"requests": QUANTITIES, "limits": QUANTITIES}
-_NAMED = {"!": ("name",), "name": str}
+_NAMED = {REQUIRED: ("name",), "name": str}
 _SECURITY = {
     **dict.fromkeys(("privileged", "allowPrivilegeEscalation", "runAsNonRoot", "readOnlyRootFilesystem"), bool),
     **dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), int),
@@ -43,17 +44,19 @@ CONTAINER: shape.Fields = {
     "envFrom": [{"prefix": str, "secretRef": {"name": str}, "configMapRef": {"name": str}}],
     "ports": [dict],
     "resources": RESOURCES,
-    "volumeMounts": [{"!": ("name", "mountPath"), "name": str, "mountPath": str, "subPath": str, "subPathExpr": str}],
-    "volumeDevices": [{"!": ("name", "devicePath"), "name": str, "devicePath": str}],
+    "volumeMounts": [
+        {REQUIRED: ("name", "mountPath"), "name": str, "mountPath": str, "subPath": str, "subPathExpr": str}
+    ],
+    "volumeDevices": [{REQUIRED: ("name", "devicePath"), "name": str, "devicePath": str}],
     "securityContext": _SECURITY,
 }
-_REQUIREMENTS = [{"!": ("key", "operator"), "key": str, "operator": str, "values": STRINGS}]
+_REQUIREMENTS = [{REQUIRED: ("key", "operator"), "key": str, "operator": str, "values": STRINGS}]
 _TERMS = {"nodeSelectorTerms": [{"matchExpressions": _REQUIREMENTS, "matchFields": _REQUIREMENTS}]}
 _POD: shape.Fields = {
-    "!": ("spec",),
+    REQUIRED: ("spec",),
     "metadata": METADATA,
     "spec": {
-        "!": ("containers",),
+        REQUIRED: ("containers",),
         **dict.fromkeys(("serviceAccountName", "serviceAccount", "priorityClassName", "restartPolicy"), str),
         **dict.fromkeys(("terminationGracePeriodSeconds", "activeDeadlineSeconds"), int),
         "containers": [CONTAINER],
@@ -73,11 +76,10 @@ JOB_SIZE = dict.fromkeys(
 )
 _FAILURE_RULES = {"rules": [{"onExitCodes": {"operator": str, "values": [int]}, "onPodConditions": [dict]}]}
 _JOB: shape.Fields = {
-    "!": ("spec",),
+    REQUIRED: ("spec",),
     "metadata": METADATA,
-    "spec": {"!": ("template",), "template": _POD, "podFailurePolicy": _FAILURE_RULES, **JOB_SIZE},
+    "spec": {REQUIRED: ("template",), "template": _POD, "podFailurePolicy": _FAILURE_RULES, **JOB_SIZE},
 }
-_check_pod, _check_job = shape.compiled(_POD), shape.compiled(_JOB)
 
 
 @dataclass(slots=True)
@@ -148,10 +150,10 @@ class Workload:
 def find(obj: Json, kind: str) -> list[Workload]:
     """The workloads in an object, checked for shape. `kind` is "Pod" or "Job" only for the built-in ones."""
     if kind == "Pod":
-        _check_pod(obj)
+        shape.check(obj, _POD)
         return [Workload(obj, obj, None, "")]
     if kind == "Job":
-        _check_job(obj)
+        shape.check(obj, _JOB)
         return [Workload(obj, obj["spec"]["template"], obj, "spec.template.")]
     found = list(_templates(obj, obj.get("spec"), "spec.", ("spec",)))
     if found:

@@ -34,7 +34,7 @@ _TRIAL: shape.Fields = {
                 "filter": {"metricsFormat": shape.STRINGS},
             },
         },
-        "earlyStoppingRules": [{"!": ("name", "value", "comparison"), "startStep": int}],
+        "earlyStoppingRules": [{shape.REQUIRED: ("name", "value", "comparison"), "startStep": int}],
     },
 }
 _SUGGESTION: shape.Fields = {
