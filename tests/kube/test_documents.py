@@ -55,7 +55,6 @@ SAVED = {
     "big-endian UTF-16": codecs.BOM_UTF16_BE + CLEAN.encode("utf-16-be"),
     "CRLF": WINDOWS,
     "no final newline": CLEAN.rstrip(),
-    "Latin-1 in a comment": b"# caf\xe9\n" + CLEAN.encode(),
     "joined with cat": "# first\n---\n\ufeff" + CLEAN,
     "JSON": AS_JSON,
     "JSON from PowerShell": AS_JSON.encode("utf-16"),
@@ -103,6 +102,13 @@ FAULTS = {
     "<<: hunter2\n": "line 1: << takes a map",
     "a: !!int hunter2\n": "line 1: this value is no !!int",
     "a: !%ed%a0%80 hunter2\n": "line 1: .*not UTF-8",
+    "a: !!binary hunter2\n": "line 1: this value starts with a tag that is not supported",
+    "args: [!hunter2 x]\n": "line 1: .*remove the tag, or quote the text",
+    "3.10: hunter2\n": "line 1: a key is a decimal number.*quote it",
+    "a: &a hunter2\n*a : b\n": "line 2: a key is no plain text",
+    "[a]: hunter2\n": "line 1: a key is no plain text",
+    b"a: b\n# caf\xe9\n": "line 2: this text is not UTF-8; save the file as UTF-8",
+    "a: ééééé\nb: c\nd: \x1b": "line 3: the control character U.001B",
     "a: .inf\n": "line 1: JSON has no infinite",
     "~: hunter2\n": "line 1: a key is empty or null",
     b"a: b\nc: hunter2\xe9\n": "line 2: this text is not UTF-8",
@@ -141,6 +147,10 @@ def test_what_an_alias_gives_is_a_copy():
     (value,) = documents.parse(b"a: &a {b: []}\nc: *a\nd: {<<: *a}", "in.yaml")
     value["a"]["b"].append(1)
     assert value["c"] == value["d"] == {"b": []}
+
+
+def test_a_merge_may_have_the_tag_that_yq_writes():
+    assert documents.parse(b"a: &a {b: 1}\nc: {!!merge <<: *a}", "in.yaml") == [{"a": {"b": 1}, "c": {"b": 1}}]
 
 
 def test_output_keeps_the_order_of_keys_and_has_literal_blocks_and_no_anchors():

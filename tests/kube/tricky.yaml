@@ -8,8 +8,8 @@ booleans: [y, Y, yes, Yes, YES, n, N, no, NO, on, Off, true, True, FALSE]
 nulls: [~, null, Null, NULL]
 text: [12:30, 190:20:30.15, 2024-01-01, 2024-01-01T10:00:00Z, 2001-12-14 21:59:43.10 -5, =, yEs, nil, 1e999, 0x, 0b2, 0x1p3]
 more text: [_1, ._5, 1.2.3, 1e, +, ., 500m, 0xFFFFFFFFFFFFFFFFF, inf, NaN, "yes", '0644', <<, ٣]
-tags: [!!str 12, !!int "12", !!float 3, !!bool "yes", !!null "", !!binary aGk=, !!timestamp 2024-01-01, !local 12, ! 12]
-keys: {on: a, n: b, 0x10: c, 3.10: d, 1e6: e, 100000.0: f, 0.00001: g, 3.14159265358979: h, 2024-01-01: i, "<<": j, .inf: k}
+tags: [!!str 12, !!int "12", !!float 3, !!bool "yes"]
+keys: {on: a, n: b, 0x10: c, 2024-01-01: i, "<<": j}
 anchors:
   base: &base {a: 1, b: 2}
   other: &other {b: 3, c: 4}
@@ -19,7 +19,6 @@ anchors:
   merged twice: {<<: *base, <<: *other}
   merged inline: {<<: {z: 1}}
   word: &word yes
-  as a key: {*word : *word}
   again: &word 7
   latest: *word
 folded: >-

@@ -10,7 +10,7 @@ START = re.compile(r'\s*\{\s*["}]')
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-# An object comes as a tuple of its pairs, so that a duplicate key shows. Python has a limit on an int's digits.
+# An object is decoded as a tuple of pairs, which keeps duplicate keys. `int` would raise on thousands of digits.
 _DECODER = json.JSONDecoder(
     object_pairs_hook=tuple, parse_int=lambda digits: int(digits) if len(digits) <= 20 else float(digits)
 )
@@ -45,6 +45,7 @@ def _skip_space(text: str, position: int) -> int:
 
 
 def _checked(value: Any, path: tuple[str | int, ...]) -> Any:
+    """Turns decoded pairs into maps, and refuses duplicate keys and deep nesting. `path` leads to `value`."""
     if isinstance(value, str):
         return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
     if not isinstance(value, list | tuple):

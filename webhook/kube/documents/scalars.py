@@ -3,11 +3,8 @@
 0644 is octal, yes is true and 1e-3 is a number, while 12:30 and 2024-01-01 are text.
 """
 
-import base64
 import math
 import re
-import struct
-from decimal import Decimal
 from typing import TypeAlias
 
 from webhook.kube.documents.values import Unreadable
@@ -25,14 +22,14 @@ _WORDS: dict[str, Scalar] = {
 }
 _INTEGER = re.compile(r"([-+]?)(?:(0[0-7]*)|0x[0-9a-f]+|0o[0-7]+|0b[01]+|[1-9][0-9]{0,19})", re.IGNORECASE)
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
-_STRAY_UNDERSCORE = re.compile(r"(?<![0-9])_|_(?![0-9])")
-_TAGGED_TYPES = {"int": (int,), "float": (int, float), "bool": (bool,), "null": (type(None),)}
+_TAGGED_TYPES = {f"{TAG}int": (int,), f"{TAG}float": (int, float), f"{TAG}bool": (bool,)}
 
 
 def plain(text: str) -> Scalar:
+    """The value of a word with no quotes and no tag."""
     if text in _WORDS:
         return _WORDS[text]
-    if text[0] not in "0123456789+-." or (text[0] == "." and _STRAY_UNDERSCORE.search(text)):
+    if text[0] not in "0123456789+-." or text.startswith("._"):
         return text
     digits = text.replace("_", "")
     if integer := _INTEGER.fullmatch(digits):
@@ -46,47 +43,21 @@ def plain(text: str) -> Scalar:
 
 
 def tagged(tag: str, text: str) -> Scalar:
-    """A value with a tag such as !!int. Under a tag that kubectl does not know, it is text."""
-    name = tag.removeprefix(TAG)
-    if name == "binary":
-        try:
-            return base64.b64decode(text.replace("\n", ""), validate=True).decode(errors="replace")
-        except ValueError:
-            raise Unreadable("this !!binary value is not base64; encode it, or remove the tag") from None
-    if name not in _TAGGED_TYPES:
+    """The value of a word after !!str, !!int, !!float or !!bool. Any other tag is refused."""
+    if tag == f"{TAG}str":
         return text
+    if tag not in _TAGGED_TYPES:
+        raise Unreadable("this value starts with a tag that is not supported; remove the tag, or quote the text")
     value = plain(text)
-    if type(value) not in _TAGGED_TYPES[name]:
-        raise Unreadable(f"this value is no !!{name}; correct it, or remove the tag")
+    if type(value) not in _TAGGED_TYPES[tag]:
+        raise Unreadable(f"this value is no !!{tag.removeprefix(TAG)}; correct it, or remove the tag")
     return value
 
 
-def key(value: object) -> str:
-    """A key as the text that JSON needs, so that `on:` becomes "true" and `0x10:` becomes "16"."""
-    match value:
-        case str():
-            return value
-        case bool() | int():
-            return str(value).lower()
-        case float():
-            return _float_key(value)
-        case None:
-            raise Unreadable("a key is empty or null; name it, or quote it")
-        case _:
-            raise Unreadable("a key is a map or a list; quote text that starts with { or [")
-
-
-def _float_key(value: float) -> str:
-    """As Go prints a 32-bit float: the fewest digits that tell it apart, with an exponent from a million up."""
-    single = _single(value)
-    if not math.isfinite(single):
-        return {"inf": ".inf", "-inf": "-.inf", "nan": ".nan"}[str(single)]
-    shortest = next(text for digits in range(9) if _single(float(text := f"{single:.{digits}e}")) == single)
-    return f"{Decimal(shortest):f}" if -4 <= int(shortest.partition("e")[2]) < 6 else shortest
-
-
-def _single(value: float) -> float:
-    try:
-        return float(struct.unpack("=f", struct.pack("=f", value))[0])
-    except OverflowError:
-        return math.copysign(math.inf, value)
+def key(value: Scalar) -> str:
+    """A key as the text that JSON needs: `8080:` becomes "8080" and, as in kubectl, `on:` becomes "true"."""
+    if value is None:
+        raise Unreadable("a key is empty or null; name it, or quote it")
+    if isinstance(value, float):
+        raise Unreadable("a key is a decimal number, whose digits kubectl would change; quote it")
+    return value if isinstance(value, str) else str(value).lower()

@@ -1,4 +1,4 @@
-"""What the two readers share: their limits, their error, and numbers as they come out of kubectl."""
+"""What the JSON and YAML readers share: their limits, their error, and how they treat numbers."""
 
 import math
 from decimal import Decimal
@@ -19,7 +19,7 @@ class Unreadable(Exception):
 
 
 def number(value: int | float) -> int | float:
-    """kubectl passes everything through Go's JSON, which leaves a whole number of 64 bits, or else a float."""
+    """The number that kubectl would send: an int if it is whole and fits 64 bits, so 1.0 becomes 1, or else a float."""
     if isinstance(value, int) and -(2**63) <= value < 2**63:
         return value
     value = float(value)

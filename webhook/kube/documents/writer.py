@@ -26,6 +26,7 @@ class _Dumper(SafeDumper):
 
 
 def _text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
+    """Represents a string: as a block if it has several lines, and in quotes if any parser could misread it."""
     style = None  # PyYAML itself quotes what YAML 1.1 would misread
     if _OTHER_LINE_BREAKS.search(text):
         style = '"'
