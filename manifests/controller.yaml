@@ -25,7 +25,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
       - name: trialhook
-        image: trialhook:0.1.0
+        image: trialhook:0.2.0
         command: [trialhook]
         args: [controller, --host=0.0.0.0]
         ports:

@@ -43,7 +43,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
       - name: trialhook
-        image: trialhook:0.1.0
+        image: trialhook:0.2.0
         command: [trialhook]
         args: [serve, --host=0.0.0.0]
         env:

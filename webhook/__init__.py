@@ -1,3 +1,3 @@
 """trialhook. Its public surface is the commands, routes and keys that the manual names, not this package."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -1,6 +1,6 @@
 apiVersion: v2
 name: trialhook
 description: A Kubernetes admission webhook that turns any training Pod or Job into a trial
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0
 kubeVersion: ">=1.30.0-0"

@@ -1,6 +1,6 @@
 # docs/helm.md describes these. An option of `trialhook install` is the value of the same name, in camel case.
 
-# Required: the image of the webhook, the controller and the hooks, such as registry.example/trialhook:0.1.0.
+# Required: the image of the webhook, the controller and the hooks, such as registry.example/trialhook:TAG.
 image: ""
 # The image that each trial's node pulls; by default `image`.
 collectorImage: ""

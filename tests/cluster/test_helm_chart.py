@@ -1,7 +1,6 @@
 """What the chart renders, held against kustomize and `install`. Nothing here is installed."""
 
 import re
-import shutil
 
 import pytest
 import yaml
@@ -186,9 +185,3 @@ def test_the_policy_and_the_monitors_take_their_settings(archive):
 def test_a_mistake_in_the_values_is_named(archive, values, said):
     result = helm.run("template", archive, values={"image": IMAGE} | values, check=False)
     assert (result.returncode, said in result.stderr) == (1, True), result.stderr
-
-
-def test_a_copy_that_lost_a_link_says_so(tmp_path):
-    copy = shutil.copytree(helm.CHART, tmp_path / "chart", ignore=shutil.ignore_patterns("crd.yaml"))
-    result = helm.run("template", copy, values={"image": IMAGE}, check=False)
-    assert "base/crd.yaml is a symbolic link that this copy of the chart has lost" in result.stderr

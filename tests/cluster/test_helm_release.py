@@ -108,8 +108,8 @@ def test_install_returns_with_the_namespaces_enabled_and_doctor_content(tenants)
 
 def test_an_upgrade_fails_no_admission_and_keeps_the_certificate(tenants, values, tmp_path):
     newer = shutil.copytree(helm.CHART, tmp_path / "chart")
-    definition = newer / "base/crd-results.yaml"
-    definition.write_text(definition.read_text().replace("{name: Best,", "{name: Finest,"))
+    definition = newer / "templates/generated/crd-results.yaml"
+    definition.write_text(definition.read_text().replace("name: Best\n", "name: Finest\n"))
     succeeds("enable", tenants["by hand"])
     before = installation.ca_bundle(), kube.get(SECRET)
     old = {each["metadata"]["name"] for each in installation.replicas(HOME)}

@@ -194,7 +194,7 @@ def test_the_switches_leave_jobs_alone_and_ignore_the_opt_out_label(namespace):
 def test_uninstall_lifts_the_registration_first_restores_katib_and_keeps_what_users_stored(namespace, katibs_entries):
     kube.kubectl(
         "-n", namespace, "delete", "rolebinding", "trialhook-controller-trials"
-    )  # as the first release left it
+    )  # as if the namespace was enabled before there was a controller
     assert f"created   RoleBinding {namespace}/trialhook-controller-trials" in install("--replace-katib")
     waiting = job(
         name="tune-1",

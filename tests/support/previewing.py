@@ -45,7 +45,7 @@ def once(*objects, flags=(), env=None):
     """Raises the Denial or BadInput that the command would print."""
     text = json.dumps(manifest("v1", "List", "", items=objects))
     result = CliRunner().invoke(
-        command, ["-", "-o", "json", "--image=trialhook:0.1.0", *flags], input=text, env=env, catch_exceptions=False
+        command, ["-", "-o", "json", "--image=trialhook:test", *flags], input=text, env=env, catch_exceptions=False
     )
     if result.exit_code:
         raise Denial("previewed", result.stderr.strip())

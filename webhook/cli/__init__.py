@@ -24,6 +24,7 @@ COMMANDS = {
 
 
 def _load(name: str) -> click.Command:
+    """Import a command, and give each of its options an environment variable named after the flag."""
     try:
         command: click.Command = importlib.import_module(f"{__name__}.{name}").command
     except ModuleNotFoundError as error:
@@ -41,14 +42,17 @@ def _options(command: click.Command) -> list[click.Option]:
 
 
 def _is_meant_for_another_command(option: click.Option) -> bool:
-    """Whether the option's variable holds a value that it refuses, and that another command's flag takes."""
-    if isinstance(option.type, click.Path) or _takes_its_variable(option):  # no command can use a missing file
+    """Whether this option refuses the value of its variable, while another command's option accepts it.
+
+    Commands share variables. TRIALHOOK_OUTPUT=csv suits `results`, and must not make `preview` fail.
+    """
+    if isinstance(option.type, click.Path) or _accepts_its_variable(option):  # a missing file is wrong for any command
         return False
-    every = (each for name in COMMANDS for each in _options(_load(name)))
-    return any(each.envvar == option.envvar and _takes_its_variable(each) for each in every)
+    all_options = (each for name in COMMANDS for each in _options(_load(name)))
+    return any(each.envvar == option.envvar and _accepts_its_variable(each) for each in all_options)
 
 
-def _takes_its_variable(option: click.Option) -> bool:
+def _accepts_its_variable(option: click.Option) -> bool:
     context = click.Context(_trialhook)
     try:
         option.type_cast_value(context, option.value_from_envvar(context))
@@ -58,6 +62,8 @@ def _takes_its_variable(option: click.Option) -> bool:
 
 
 class _LazyGroup(click.Group):
+    """Imports only the command that runs, since the collector's image lacks what the others need."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

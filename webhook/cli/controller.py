@@ -1,4 +1,4 @@
-"""trialhook controller"""
+"""`trialhook controller`."""
 
 import click
 import uvloop

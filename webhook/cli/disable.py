@@ -6,7 +6,7 @@ import click
 
 from webhook.cli import terminal
 from webhook.kube.client.api import connect
-from webhook.operations import namespaces
+from webhook.operations.cluster import namespaces
 
 
 @click.command("disable")

@@ -7,7 +7,8 @@ import click
 from webhook.cli import terminal
 from webhook.errors import BadInput, Failure
 from webhook.kube.client.api import connect
-from webhook.operations import doctor, objects
+from webhook.operations import doctor
+from webhook.operations.cluster import objects
 from webhook.operations.doctor import workload
 from webhook.operations.doctor.findings import Finding
 
@@ -26,11 +27,11 @@ def command(
 
     Given a pod or a Job, say why it was or was not made a trial.
     """
-    if namespace and "/" in namespace:
+    if namespace and "/" in namespace:  # the workload came first, or alone
         namespace, target = target, namespace
     if namespace is not None:
         terminal.check_namespace(namespace, "NAMESPACE")
-    kind, name = _workload(target) if target is not None else ("", "")
+    kind, name = _parse_target(target) if target is not None else ("", "")
     tally = terminal.Tally()
 
     def show(subject: str, finding: Finding) -> None:
@@ -53,7 +54,8 @@ def command(
         raise Failure(f"{tally['FAILED']} check(s) failed; each has its fix above")
 
 
-def _workload(target: str) -> tuple[str, str]:
+def _parse_target(target: str) -> tuple[str, str]:
+    """Return the kind and the name in pod/NAME or job/NAME."""
     kind, _, name = target.partition("/")
     if kind.lower() not in _KINDS or not name.strip(".") or "/" in name:
         raise BadInput(f"{target!r} names no workload; write pod/NAME or job/NAME")

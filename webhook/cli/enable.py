@@ -7,7 +7,7 @@ import click
 from webhook.cli import terminal
 from webhook.contract import keys
 from webhook.kube.client.api import connect
-from webhook.operations import namespaces
+from webhook.operations.cluster import namespaces
 
 
 @click.command("enable")

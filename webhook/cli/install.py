@@ -1,6 +1,7 @@
 """`trialhook install`."""
 
 import asyncio
+import dataclasses
 import ssl
 from pathlib import Path
 
@@ -12,7 +13,9 @@ from webhook.admission.registry.faults import Fault
 from webhook.cli import terminal
 from webhook.errors import BadInput
 from webhook.kube import documents, durations
+from webhook.kube.client.api import connect
 from webhook.operations import manifests
+from webhook.operations.install import direct, sequence
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _MAX_FILE_BYTES = 300_000  # three of them fit into one ConfigMap
@@ -63,49 +66,53 @@ def command(
     _check_image(image, "--image")
     if collector_image is not None:
         _check_image(collector_image, "--collector-image")
-    retention = _retention_flags(keep_for, keep_most)
-    files = {
-        "registries.yaml": registries and _registries(registries),
-        "registry-ca.crt": registry_ca and _certificates(registry_ca, "--registry-ca"),
-        "client-ca.crt": client_ca and _certificates(client_ca, "--client-ca"),
-    }
-
-    def options(namespace: str | None) -> manifests.Options:
-        chosen = frozenset(name.replace("_", "-") for name, is_on in switches.items() if is_on)
-        given = {name: text for name, text in files.items() if text}
-        return manifests.Options(
-            image,
-            namespace or manifests.NAME,
-            chosen,
-            given,
-            collector_image=collector_image,
-            controller_flags=retention,
-        )
-
-    if dry_run:
-        click.echo(documents.write(manifests.render(options(home))), nl=False)
-        if replace_katib:
-            click.echo("warning: this YAML does not take Katib's injector out; only a real install does", err=True)
-        return
-
-    from webhook.kube.client.api import connect
-    from webhook.operations import installing
-
-    tally = terminal.Tally()
-
-    async def run() -> None:
-        async with connect(kubeconfig, context, terminal.announce_cluster) as api:
-            chosen = options(home or await installing.namespace_in_use(api))
-            await installing.install(api, chosen, replace_katib=replace_katib, timeout=timeout, report=tally.show)
-
-    asyncio.run(run())
-    counts = ", ".join(
-        f"{tally[word]} {word}" for word in ("created", "changed", "deleted", "unchanged") if tally[word]
+    options = manifests.InstallOptions(
+        image=image,
+        namespace=home or manifests.NAME,
+        switches=frozenset(name.replace("_", "-") for name, is_on in switches.items() if is_on),
+        controller_flags=_retention_flags(keep_for, keep_most),
+        files=_read_files(registries, registry_ca, client_ca),
+        collector_image=collector_image,
+        replace_katib=replace_katib,
+        timeout=timeout,
     )
+    if dry_run:
+        _print_manifests(options)
+    else:
+        asyncio.run(_install(options, home, kubeconfig, context))
+
+
+def _print_manifests(options: manifests.InstallOptions) -> None:
+    click.echo(documents.write(manifests.render(options)), nl=False)
+    if options.replace_katib:
+        click.echo("warning: this YAML does not take Katib's injector out; only a real install does", err=True)
+
+
+async def _install(
+    options: manifests.InstallOptions, home: str | None, kubeconfig: str | None, context: str | None
+) -> None:
+    """Install in `home`, or if that is None, wherever trialhook runs already."""
+    tally = terminal.Tally()
+    async with connect(kubeconfig, context, terminal.announce_cluster) as api:
+        namespace = home or await sequence.namespace_in_use(api) or manifests.NAME
+        await direct.install(api, dataclasses.replace(options, namespace=namespace), tally.show)
+    actions = ("created", "changed", "deleted", "unchanged")
+    counts = ", ".join(f"{tally[action]} {action}" for action in actions if tally[action])
     click.echo(f"trialhook is ready ({counts}). Next: trialhook enable NAMESPACE --annotated")
 
 
+def _read_files(registries: Path | None, registry_ca: Path | None, client_ca: Path | None) -> dict[str, str]:
+    """Return the text of each file that was given, by the name that it gets in the pod."""
+    files = {
+        "registries.yaml": registries and _read_registries(registries),
+        "registry-ca.crt": registry_ca and _read_certificates(registry_ca, "--registry-ca"),
+        "client-ca.crt": client_ca and _read_certificates(client_ca, "--client-ca"),
+    }
+    return {name: text for name, text in files.items() if text}
+
+
 def _retention_flags(keep_for: str | None, keep_most: int | None) -> tuple[str, ...]:
+    """Check --keep-for and --keep-most, and return them as arguments for the controller."""
     try:
         if keep_for is not None and durations.seconds(keep_for) <= 0:
             raise ValueError("it must be above zero, such as 720h")
@@ -121,12 +128,12 @@ def _check_image(image: str, flag: str) -> None:
         raise BadInput(f"{flag} {image!r}: {fault.cause}") from None
 
 
-def _registries(path: Path) -> str | None:
-    """The settings with their CA files written in, since those files will not be in the pod."""
+def _read_registries(path: Path) -> str | None:
+    """Return the registry settings as YAML, with the text of each CA in place of its path, which the pod lacks."""
     if not path.is_file():  # it is read twice, and a pipe would be empty the second time
         raise BadInput(f"--registries: {path} is no regular file; save the settings in one")
     settings = load_settings(str(path))
-    if settings.providers and terminal.is_from_variable("registries"):  # it is meant for `serve` or `preview`
+    if settings.providers and terminal.is_from_variable("registries"):  # the variable was set for `serve` or `preview`
         terminal.show("warning", f"TRIALHOOK_REGISTRIES is left out, since {path} has credentialProviders", err=True)
         return None
     if settings.providers:
@@ -141,7 +148,7 @@ def _registries(path: Path) -> str | None:
     return documents.write(parsed)
 
 
-def _certificates(path: Path, flag: str) -> str:
+def _read_certificates(path: Path, flag: str) -> str:
     text = _only_certificates(_read(path, flag))
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
@@ -151,7 +158,7 @@ def _certificates(path: Path, flag: str) -> str:
 
 
 def _only_certificates(pem: bytes) -> str:
-    """A key in the same file must not end up in a ConfigMap."""
+    """Return only the certificates in a PEM file, since a private key beside them must not reach a ConfigMap."""
     return b"".join(issuing.split(pem)).decode(errors="replace")
 
 

@@ -14,7 +14,13 @@ from webhook.admission.resolve.cluster.files import FileCluster
 from webhook.admission.resolve.context import Context, Request
 from webhook.admission.resolve.profiles import Profiles
 from webhook.cli import rendering
-from webhook.cli.admitting import DEFAULT_IMAGE, DEFAULT_NAMESPACE, admission_options, profiles_among, read_profiles
+from webhook.cli.admission_options import (
+    DEFAULT_IMAGE,
+    DEFAULT_NAMESPACE,
+    admission_options,
+    profiles_among,
+    read_profiles,
+)
 from webhook.contract import katib
 from webhook.errors import BadInput, Denial, printable
 from webhook.kube import Json, documents, shape, workloads

@@ -1,4 +1,4 @@
-"""trialhook serve"""
+"""`trialhook serve`."""
 
 import contextlib
 import signal
@@ -11,10 +11,10 @@ import uvloop
 from webhook.admission import server
 from webhook.admission.registry import Registry, load_settings
 from webhook.admission.resolve.profiles import Profiles
-from webhook.cli.admitting import DEFAULT_IMAGE, DEFAULT_NAMESPACE, admission_options, read_profiles
+from webhook.cli.admission_options import DEFAULT_IMAGE, DEFAULT_NAMESPACE, admission_options, read_profiles
 from webhook.kube.client.api import connect, in_pod
 
-# Longer than it takes the API server to learn that a pod is ending.
+# A pod keeps serving this long after SIGTERM, since the API server learns only later that it is ending.
 _POD_DRAIN_SECONDS = 5
 
 
@@ -58,25 +58,29 @@ def command(
     registry = Registry(load_settings(registries), as_user=False)
     profile_documents = read_profiles(profile_paths)
     is_in_cluster = in_pod() and not kubeconfig
+    default_drain_seconds = _POD_DRAIN_SECONDS if is_in_cluster else 0
 
     async def run() -> None:
         async with connect(kubeconfig) if kubeconfig or is_in_cluster else contextlib.nullcontext() as api:
-            own = api if is_in_cluster else None
+            own_cluster = api if is_in_cluster else None
             options = server.ServerOptions(
                 host=host,
                 port=port,
                 cert_dir=cert_dir,
                 client_ca=client_ca,
-                namespace=namespace or (own.namespace if own else DEFAULT_NAMESPACE),
-                image=collector_image or image or (own and await server.own_image(own)) or DEFAULT_IMAGE,
+                namespace=namespace or (own_cluster.namespace if own_cluster else DEFAULT_NAMESPACE),
+                image=collector_image
+                or image
+                or (own_cluster and await server.own_image(own_cluster))
+                or DEFAULT_IMAGE,
                 allows_opt_out=not no_opt_out,
                 mutates_jobs=not no_jobs,
-                drain_seconds=_POD_DRAIN_SECONDS * is_in_cluster if drain_seconds is None else drain_seconds,
+                drain_seconds=default_drain_seconds if drain_seconds is None else drain_seconds,
                 shares_certificate=is_in_cluster,
             )
             await server.serve(options, api, registry, Profiles(options.namespace, profile_documents))
 
-    # uvicorn drains, then raises the signal again; PID 1 would ignore it, and any other process would die of it.
+    # After a graceful shutdown, uvicorn raises the signal again. These handlers turn that into exit code 0.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(0))
     uvloop.run(run())

@@ -7,7 +7,9 @@ import click
 from webhook.cli import terminal
 from webhook.errors import Failure
 from webhook.kube.client.api import connect
-from webhook.operations import manifests, registration, removing
+from webhook.operations import manifests
+from webhook.operations.cluster import registration
+from webhook.operations.install import direct
 
 
 @click.command("uninstall")
@@ -24,12 +26,12 @@ def command(
 
     async def run() -> None:
         async with connect(kubeconfig, context, terminal.announce_cluster) as api:
-            found = await registration.installed_namespace(api)
-            if home and found and home != found:
+            installed_in = await registration.installed_namespace(api)
+            if home and installed_in and home != installed_in:
                 fix = "unset TRIALHOOK_NAMESPACE" if terminal.is_from_variable("home") else "leave --namespace out"
-                raise Failure(f"trialhook is installed in {found}, not in {home}; {fix}")
-            namespace = home or found or manifests.NAME
-            await removing.uninstall(
+                raise Failure(f"trialhook is installed in {installed_in}, not in {home}; {fix}")
+            namespace = home or installed_in or manifests.NAME
+            await direct.uninstall(
                 api, namespace, delete_profiles=delete_profiles, delete_results=delete_results, report=tally.show
             )
 

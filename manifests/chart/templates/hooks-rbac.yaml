@@ -77,10 +77,10 @@ rules:
 - apiGroups: [batch]
   resources: [jobs]
   verbs: [create]
-# To delete the certificate, which the replicas made, and first their right to make another.
-- apiGroups: [rbac.authorization.k8s.io]
-  resources: [rolebindings]
-  resourceNames: [trialhook-certificate]
+# To stop the replicas, and then delete the certificate that they made.
+- apiGroups: [apps]
+  resources: [deployments]
+  resourceNames: [trialhook, trialhook-controller]
   verbs: [delete]
 - apiGroups: [""]
   resources: [secrets]

@@ -1,9 +1,10 @@
-{{- /* What `trialhook install` does besides applying objects. webhook/operations/helm.py holds the three steps. */ -}}
+{{- /* These Jobs run the same steps as `trialhook install` and `uninstall`; see webhook/operations/install/helm.py. */ -}}
 {{- $steps := dict "check" "pre-install,pre-upgrade" "finish" "post-install,post-upgrade,post-rollback" "remove" "pre-delete" -}}
+{{- $waits := dict "check" 0 "finish" (add .Values.timeout 120) "remove" 80 -}}
 {{- $settings := pick .Values "namespaces" "replaceKatib" "noKatib" "katibNamespace" "noController" "timeout" -}}
 
-{{- /* They run where the webhook may, and are as confined as the controller. */ -}}
-{{- $model := include "trialhook.text" (list . "controller.yaml") | fromYaml -}}
+{{- /* Their pods take the webhook's placement, and the controller's security context and resources. */ -}}
+{{- $model := include "trialhook.base.controller" . | fromYaml -}}
 {{- include "trialhook.customize" (list . $model (pick .Values.webhook "nodeSelector" "tolerations" "priorityClassName")) -}}
 {{- $pod := $model.spec.template.spec -}}
 {{- with (.Values.webhook.affinity | default dict).nodeAffinity }}{{ $_ := set $pod "affinity" (dict "nodeAffinity" .) }}{{ end -}}
@@ -18,13 +19,13 @@ metadata:
   labels: {app.kubernetes.io/name: trialhook-hook}
   annotations:
     helm.sh/hook: {{ $events }}
-    helm.sh/hook-weight: "1" # after its rights
+    helm.sh/hook-weight: "1" # after the objects in hooks-rbac.yaml
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
     helm.sh/hook-output-log-policy: hook-failed
 spec:
   backoffLimit: 0
-  {{- /* Ends a pod that cannot pull its image. `finish` waits for two Deployments, and must give its own verdict. */}}
-  activeDeadlineSeconds: {{ eq $step "finish" | ternary (add (mul 2 $.Values.timeout) 120) (int $.Values.timeout) }}
+  {{- /* This ends a pod that cannot pull its image. It leaves each step the time to finish its own waiting first. */}}
+  activeDeadlineSeconds: {{ add $.Values.timeout (get $waits $step) }}
   ttlSecondsAfterFinished: 86400
   template:
     metadata:
@@ -35,7 +36,7 @@ spec:
       {{- omit $pod "serviceAccountName" "containers" | toYaml | nindent 6 }}
       containers:
       - name: {{ $step }}
-        command: [python3, -m, webhook.operations.helm]
+        command: [python3, -m, webhook.operations.install.helm]
         args: [{{ $step }}, {{ toJson $settings | quote }}]
         {{- pick (first $pod.containers) "image" "imagePullPolicy" "resources" "securityContext" "terminationMessagePolicy" | toYaml | nindent 8 }}
 {{- end }}

@@ -1,4 +1,4 @@
-"""What a check says, and what every check starts from."""
+"""What a check is given, and what it yields."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -28,9 +28,11 @@ def failed(text: str, fix: str) -> Finding:
 
 
 @dataclass(frozen=True)
-class Installation:
+class Inspection:
+    """The installation that is being checked."""
+
     api: Api
     home: str  # trialhook's own namespace
     registration: Json | None
-    deployment: Json | None
-    asked_about: Json | None  # the one namespace to look at; with None, all
+    deployment: Json | None  # the webhook's
+    only_namespace: Json | None  # the Namespace that the user asked about; None means all of them

@@ -1,4 +1,4 @@
-"""Whether each profile is valid, and whether what it refers to exists wherever it applies."""
+"""Checks that each profile is valid, and that what it refers to exists wherever it applies."""
 
 from collections.abc import AsyncIterator, Iterator
 from typing import Any, NamedTuple
@@ -9,108 +9,120 @@ from webhook.contract.profile import load
 from webhook.errors import BadInput
 from webhook.kube import Json
 from webhook.kube.client.api import JSON, METADATA_ONLY, Api
-from webhook.operations import objects, registration
+from webhook.operations.cluster import objects, registration
 from webhook.operations.doctor import tenants
-from webhook.operations.doctor.findings import REINSTALL, Finding, Installation, failed, ok, warning
-from webhook.operations.manifests import DEFINITION_KIND, PROFILES_DEFINITION
+from webhook.operations.doctor.findings import REINSTALL, Finding, Inspection, failed, ok, warning
+from webhook.operations.manifests import CRD_KIND, PROFILES_CRD
 
-_DEFINITION = objects.reference("apiextensions.k8s.io/v1", DEFINITION_KIND, PROFILES_DEFINITION)
+_CRD = objects.reference("apiextensions.k8s.io/v1", CRD_KIND, PROFILES_CRD)
 
-# A field with one of these names refers to an object of that kind, however deep it is.
-_KINDS = {
+# Wherever it is in a profile, a field with one of these names refers to an object of that kind.
+_KIND_BY_FIELD = {
     **dict.fromkeys(("secret", "secretRef", "secretKeyRef", "nodePublishSecretRef", "apiKeySecret", "s3"), "Secret"),
     **dict.fromkeys(("configMap", "configMapRef", "configMapKeyRef"), "ConfigMap"),
     **dict.fromkeys(("persistentVolumeClaim", "code"), "PersistentVolumeClaim"),
 }
 
 
-class _Need(NamedTuple):
+class _Dependency(NamedTuple):
+    """An object that a field of a profile refers to."""
+
     field: str
     kind: str
     name: str
-    keys: tuple[str, ...] = ()
+    keys: tuple[str, ...] = ()  # that its data must have
 
 
-async def check_profiles(found: Installation) -> AsyncIterator[Finding]:
-    api = found.api
-    if not await api.get(objects.path(_DEFINITION), accept=METADATA_ONLY):
-        yield failed(f"{objects.title(_DEFINITION)} is missing, so there can be no profiles", REINSTALL)
+async def check_profiles(inspection: Inspection) -> AsyncIterator[Finding]:
+    api, home = inspection.api, inspection.home
+    if not await api.get(objects.path(_CRD), accept=METADATA_ONLY):
+        yield failed(f"{objects.title(_CRD)} is missing, so there can be no profiles", REINSTALL)
         return
-    viewed = {each["metadata"]["name"]: objects.labels(each) for each in await tenants.in_view(found)}
-    covered = [name for name, labels in viewed.items() if registration.covering(found.registration, labels)]
-    every = await objects.listed(api, PROFILES.api_version, PROFILES.kind)
-    profiles = [each for each in every if each["metadata"]["namespace"] in (*viewed, found.home)]
-    sound = 0
+    checked = {each["metadata"]["name"]: each for each in await tenants.namespaces_to_check(inspection)}
+    covered = [
+        name
+        for name, each in checked.items()
+        if registration.entry_covering(inspection.registration, objects.labels(each))
+    ]
+    all_profiles = await objects.list_all(api, PROFILES.api_version, PROFILES.kind)
+    profiles = [each for each in all_profiles if each["metadata"]["namespace"] in (*checked, home)]
+    healthy = 0
     for profile in profiles:
-        own = profile["metadata"]["namespace"]
-        faults = [each async for each in _faults(api, profile, covered if own == found.home else [own])]
-        if own not in (*covered, found.home) and found.registration:
+        namespace = profile["metadata"]["namespace"]
+        problems = [each async for each in _problems(api, profile, covered if namespace == home else [namespace])]
+        if namespace not in (*covered, home) and inspection.registration:
             text = f"{objects.title(profile)} has no effect, since its namespace is not enabled"
-            faults.append(warning(text, f"trialhook enable {own}"))
-        sound += not faults
-        for fault in faults:
-            yield fault
-    if sound or not profiles:
-        yield ok(f"{sound} of {len(profiles)} are valid, and refer only to what exists" if sound else "there are none")
+            problems.append(warning(text, f"trialhook enable {namespace}"))
+        if not problems:
+            healthy += 1
+        for problem in problems:
+            yield problem
+    if healthy:
+        yield ok(f"{healthy} of {len(profiles)} are valid, and refer only to what exists")
+    elif not profiles:
+        yield ok("there are none")
 
 
-async def _faults(api: Api, profile: Json, reach: list[str]) -> AsyncIterator[Finding]:
-    metadata = profile["metadata"]
+async def _problems(api: Api, profile: Json, applies_in: list[str]) -> AsyncIterator[Finding]:
+    """Yield what is wrong with a profile that applies in these namespaces."""
+    metadata, title = profile["metadata"], objects.title(profile)
     edit = f"kubectl -n {metadata['namespace']} edit trialprofile {metadata['name']}"
     try:
         load(profile)
     except BadInput as error:
-        yield failed(f"{objects.title(profile)} is invalid, and is skipped: {error}", edit)
+        yield failed(f"{title} is invalid, and is skipped: {error}", edit)
         return
     spec = profile.get("spec", {})
-    for need in _needs(spec):
-        if need.kind == "PriorityClass":
-            places = [objects.reference("scheduling.k8s.io/v1", need.kind, need.name)]
+    for field, kind, name, keys in _dependencies(spec):
+        if kind == "PriorityClass":
+            references = [objects.reference("scheduling.k8s.io/v1", kind, name)]
         else:
-            places = [objects.reference("v1", need.kind, need.name, namespace) for namespace in reach]
-        for place in places:
-            if lack := await _lack(api, place, need.keys):
-                # No pod is held up by a choice that nobody makes, or by a profile that only reports.
-                level = warning if need.field.endswith(".allowed") or spec.get("mode") == "report" else failed
-                text = f"{objects.title(profile)}: {need.field} refers to {objects.title(place)}, which {lack}"
+            references = [objects.reference("v1", kind, name, namespace) for namespace in applies_in]
+        # A name that is merely allowed holds up no pod, and neither does a profile in report mode.
+        level = warning if field.endswith(".allowed") or spec.get("mode") == "report" else failed
+        for reference in references:
+            if missing := await _what_is_missing(api, reference, keys):
+                text = f"{title}: {field} refers to {objects.title(reference)}, which {missing}"
                 yield level(text, f"create it, or `{edit}`")
 
 
-async def _lack(api: Api, place: Json, keys: tuple[str, ...]) -> str | None:
-    obj = await api.get(objects.path(place), accept=JSON if keys else METADATA_ONLY)
+async def _what_is_missing(api: Api, reference: Json, keys: tuple[str, ...]) -> str | None:
+    """Return "does not exist" or "has no key K" for the referenced object, or None if it is complete."""
+    obj = await api.get(objects.path(reference), accept=JSON if keys else METADATA_ONLY)
     if obj is None:
         return "does not exist"
     absent = [key for key in keys if key not in obj.get("data", {}) and key not in obj.get("binaryData", {})]
     return f"has no key {absent[0]}" if absent else None
 
 
-def _needs(spec: Json) -> Iterator[_Need]:
+def _dependencies(spec: Json) -> Iterator[_Dependency]:
     for field, kind in (("serviceAccount", "ServiceAccount"), ("priorityClass", "PriorityClass")):
         choice = spec.get(field, {})
         if "default" in choice:
-            yield _Need(f"spec.{field}.default", kind, choice["default"])
+            yield _Dependency(f"spec.{field}.default", kind, choice["default"])
         for name in choice.get("allowed", []):
             if name != choice.get("default"):
-                yield _Need(f"spec.{field}.allowed", kind, name)
+                yield _Dependency(f"spec.{field}.allowed", kind, name)
     for name in spec.get("image", {}).get("pullSecrets", []):
-        yield _Need("spec.image.pullSecrets", "Secret", name)
-    yield from _nested_needs(spec, "spec")
+        yield _Dependency("spec.image.pullSecrets", "Secret", name)
+    yield from _nested_dependencies(spec, "spec")
 
 
-def _nested_needs(value: Any, path: str) -> Iterator[_Need]:
+def _nested_dependencies(value: Any, path: str) -> Iterator[_Dependency]:
     if isinstance(value, list):
         for index, item in enumerate(value):
-            yield from _nested_needs(item, f"{path}[{index}]")
+            yield from _nested_dependencies(item, f"{path}[{index}]")
     elif isinstance(value, dict):
         field = path.rpartition(".")[2]
         name = value.get("name") or value.get("secretName") or value.get("claimName")
-        if field in _KINDS and name and "${" not in name and not value.get("optional"):
-            yield _Need(path, _KINDS[field], name, _keys(field, value))
+        if field in _KIND_BY_FIELD and name and "${" not in name and not value.get("optional"):
+            yield _Dependency(path, _KIND_BY_FIELD[field], name, _required_keys(field, value))
         for key, inner in value.items():
-            yield from _nested_needs(inner, f"{path}.{key}")
+            yield from _nested_dependencies(inner, f"{path}.{key}")
 
 
-def _keys(field: str, source: Json) -> tuple[str, ...]:
+def _required_keys(field: str, source: Json) -> tuple[str, ...]:
+    """Return the keys that a field reads from the Secret or ConfigMap that it names."""
     if field == "s3":
         return S3_SECRET
     if field == "apiKeySecret":

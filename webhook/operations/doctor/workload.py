@@ -14,7 +14,7 @@ from webhook.contract import katib, keys
 from webhook.errors import Denial, Failure, suggest
 from webhook.kube import Json, workloads
 from webhook.kube.client.api import Api
-from webhook.operations import namespaces, objects, registration
+from webhook.operations.cluster import namespaces, objects, registration
 from webhook.operations.doctor import tenants, trials
 from webhook.operations.doctor.findings import Finding, failed, ok, warning
 from webhook.operations.manifests import NAME
@@ -32,7 +32,7 @@ async def explain(api: Api, namespace_name: str, kind: str, name: str) -> AsyncI
     obj = await api.get(objects.path(wanted))
     if not obj:
         known = [
-            each["metadata"]["name"] for each in await objects.listed(api, wanted["apiVersion"], kind, namespace_name)
+            each["metadata"]["name"] for each in await objects.list_all(api, wanted["apiVersion"], kind, namespace_name)
         ]
         raise Failure(
             f"there is no {objects.title(wanted)}{suggest(name, known)}; "
@@ -54,7 +54,7 @@ async def explain(api: Api, namespace_name: str, kind: str, name: str) -> AsyncI
             yield finding
     elif kind == "Job" and not any(obj["status"].get(count) for count in ("active", "succeeded", "failed")):
         about = {"fieldSelector": f"involvedObject.uid={obj['metadata']['uid']},reason=FailedCreate"}
-        for event in (await objects.listed(api, "v1", "Event", namespace_name, about))[-1:]:
+        for event in (await objects.list_all(api, "v1", "Event", namespace_name, about))[-1:]:
             yield failed(f"its pods are refused: {event['message']}", "do as that says; the Job keeps trying")
 
 
@@ -95,11 +95,11 @@ def _collection(pod: Json) -> str:
 
 async def _why_not(api: Api, obj: Json, pod: Json, namespace: Json, live: Json | None) -> Finding:
     """The registration `live` decides what is sent to the webhook, and the pipeline decides the rest."""
-    entry = registration.covering(live, objects.labels(namespace))
+    entry = registration.entry_covering(live, objects.labels(namespace))
     if not live:
         return failed("the webhook is not registered", "run `trialhook install`, then create it again")
     if not entry:
-        fault = tenants.why_uncovered(namespace, live, registration.served_from(live) or NAME)
+        fault = tenants.why_uncovered(namespace, live, registration.service_namespace(live) or NAME)
         return fault._replace(text=f"the namespace {fault.text}")
     owners = [owner["kind"] for owner in obj["metadata"].get("ownerReferences", [])]
     if owner := next((kind for kind in owners if kind in _NEVER), None):

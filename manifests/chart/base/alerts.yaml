@@ -1,1 +1,0 @@
-../../components/monitoring/alerts.yaml

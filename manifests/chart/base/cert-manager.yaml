@@ -1,1 +1,0 @@
-../../../certs/cert-manager.yaml

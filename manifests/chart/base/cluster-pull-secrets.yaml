@@ -1,1 +1,0 @@
-../../components/cluster-pull-secrets/binding.yaml

@@ -1,1 +1,0 @@
-../../crd-results.yaml

@@ -1,1 +1,0 @@
-../../components/network-policy/policy.yaml

@@ -1,1 +1,0 @@
-../../components/no-jobs/kustomization.yaml

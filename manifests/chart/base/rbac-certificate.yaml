@@ -1,1 +1,0 @@
-../../rbac-certificate.yaml

@@ -1,1 +1,0 @@
-../../components/monitoring/service-monitor.yaml
