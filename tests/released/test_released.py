@@ -13,7 +13,7 @@ from tests.pod.collector.pod import Pod
 from tests.support import previewing
 from tests.support.apiserver import api_server
 from tests.support.certificates import SECRET, Store
-from tests.support.objects import job, owned_by, pod_of
+from tests.support.objects import job, owned_by, pod_from, pod_of
 from tests.support.profiles import spec_fields
 from tests.support.registry import mirrored_fit_image
 from tests.support.server import serve
@@ -126,6 +126,54 @@ def test_results_shows_all_that_it_showed_of_the_stored_pods(release, tmp_path):
     for trial in stored["json"]["trials"]:
         assert lost(trial | {"notes": []}, trials[trial["name"]]) is None
     assert lost(stored["csv"].splitlines()[0].split(","), header.split(",")) is None
+
+
+@each_release_with("trial-results.json")
+def test_results_shows_all_that_it_showed_of_the_stored_trial_results(release, tmp_path):
+    stored = load(release / "trial-results.json")
+    with api_server(tmp_path) as api:
+        for result in stored["objects"]:
+            api.put(result)
+        namespace = Namespace(api)
+        trials, header = namespace.trials(), namespace.results("-o", "csv").stdout.splitlines()[0]
+    assert len(trials) == len(stored["objects"])
+    for trial in stored["json"]["trials"]:
+        assert lost(trial, trials[trial["name"]]) is None
+    assert set(stored["csv"].splitlines()[0].split(",")) <= set(header.split(","))
+
+
+@each_release_with("live-sweep.json")
+def test_results_shows_a_live_sweep_as_it_did(release, tmp_path):
+    stored = load(release / "live-sweep.json")
+    with api_server(tmp_path) as api:
+        namespace = Namespace(api)
+        namespace.logs |= stored["logs"]
+        for obj in (stored["job"], *stored["pods"], *stored["results"]):
+            api.put(obj)
+        trials = namespace.trials()
+    assert trials.keys() == {trial["name"] for trial in stored["json"]["trials"]}
+    for trial in stored["json"]["trials"]:
+        by_the_clock = ("seconds", "reason", "notes") if trial["state"] == "Running" else ()
+        assert lost({key: trial[key] for key in trial if key not in by_the_clock}, trials[trial["name"]]) is None
+
+
+@each_release_with("live-sweep.json")
+def test_a_live_sweeps_next_pod_gets_its_point_and_keeps_its_wrapper(release):
+    job = load(release / "live-sweep.json")["job"]
+    admitted = previewing.once(pod_from(job, 2), job, flags=["--image=trialhook:next"])
+    assert (admitted.pod["metadata"]["labels"]["trialhook.dev/trial"], admitted.env["LR"]) == ("live-2", "3")
+    assert lost(pod_of(job)["spec"], admitted.spec) is None
+
+
+@pytest.mark.parametrize("name", ["job-with-a-stop-rule", "job-from-image", "sweep-with-metrics", "profile-everything"])
+def test_a_copy_of_a_workload_with_fingerprints_comes_out_as_its_manifest_would(name, flags):
+    case = load(Path(__file__).with_name("b0c704c") / f"workloads/{name}.json")
+    results = []
+    for workload in (case["written"], case["stored"]):
+        workload["metadata"]["name"] = "again"
+        results.append(previewing.once(workload, *case["cluster"], flags=[*flags, "--image=trialhook:next"]).object)
+        del pod_of(results[-1])["metadata"]["annotations"]["trialhook.dev/original"]
+    assert results[0] == results[1]
 
 
 @each_release_with("secret.json")
