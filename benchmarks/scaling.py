@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks import samples
 from benchmarks.harness import report
-from webhook.admission import pipeline as admission
+from webhook.admission import pipeline
 from webhook.admission.registry import Registry, load_settings
 from webhook.admission.resolve.cluster.files import FileCluster
 from webhook.admission.resolve.context import Context, Request
@@ -29,7 +29,7 @@ async def seconds(containers: int = 1, variables: int = 10, profiles: int = 5, e
     for _ in range(100):
         start = time.perf_counter()
         request = Request(context, samples.NAMESPACE, "submitter", start + 10)
-        await admission.admit(job, "Job", request, explains=bool(explained))
+        await pipeline.admit(job, "Job", request, explains=bool(explained))
         times.append(time.perf_counter() - start)
     return min(times)
 

@@ -14,8 +14,7 @@ import yaml
 from tests.pod.collector import event_files
 from tests.pod.collector.reading import CAPTURED, SAMPLES, Run, result_of
 from tests.support.server import review as envelope
-from webhook.admission import pipeline as admission
-from webhook.admission.pipeline import original
+from webhook.admission import pipeline
 from webhook.admission.registry import manifests, reference, repository
 from webhook.admission.registry.faults import Fault
 from webhook.admission.resolve.cluster.files import FileCluster
@@ -57,13 +56,13 @@ def admit_twice(obj, kind, others=(), profiles=PROFILES[0]):
     context = Context(FileCluster([*others, CONFIG]), OneImage(), profiles, "trialhook:1")
     request = Request(context, "default", "fuzzer", time.monotonic() + 10)
     try:
-        first = LOOP.run_until_complete(admission.admit(obj, kind, request, explains=profiles is PROFILES[0]))
+        first = LOOP.run_until_complete(pipeline.admit(obj, kind, request, explains=profiles is PROFILES[0]))
     except Denial:
         return
     mutated = workloads.copy(jsonpatch.apply_patch(obj, first.patch))
-    assert LOOP.run_until_complete(admission.admit(mutated, kind, request)).patch == []
+    assert LOOP.run_until_complete(pipeline.admit(mutated, kind, request)).patch == []
     if kind in ("Pod", "Job"):
-        jsonpatch.apply_patch(obj, original.reapply(obj, mutated, kind))
+        jsonpatch.apply_patch(obj, LOOP.run_until_complete(pipeline.admit(obj, kind, request, old=mutated)).patch)
 
 
 def reviews(data):

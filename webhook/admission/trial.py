@@ -69,13 +69,6 @@ class Collection(NamedTuple):
         return self.has_peers or any(rule.median for rule in self.rules)
 
 
-class Settled(NamedTuple):
-    """For the Pod of a Job that we have mutated already."""
-
-    containers: frozenset[str]  # those that came with the Job's template, and stay as they are
-    user: Setting[int] | None  # the profiles' runAsUser
-
-
 class Trial(Struct, frozen=True):
     name: str
     experiment: str
@@ -86,7 +79,6 @@ class Trial(Struct, frozen=True):
     is_primary_pod: bool
     is_long_running: bool
     queued_owner: str | None  # an owner that Kueue admits, and whose templates we did not mutate
-    settled: Settled | None
     sweep: Setting[str] | None  # the annotation
     swept_variables: Container[str]
     collection: Collection | None
@@ -94,6 +86,8 @@ class Trial(Struct, frozen=True):
     shell: Setting[ShellMode]
     preemption: Setting[PreemptionMode] | None
     security_level: Setting[SecurityLevel]
+    hardened_already: frozenset[str]  # the containers that an admitted Job's Pod has from its template
+    pod_user: Setting[int] | None  # the runAsUser that the profiles give the pod, or gave its template
     defaults: Defaults  # the profiles that select it, as one
     profiles: Mapping[str, Defaults]  # the same one by one: by source, in order of precedence
     katib: Katib | None

@@ -7,7 +7,7 @@ import time
 import click
 import msgspec
 
-from webhook.admission import pipeline as admission
+from webhook.admission import pipeline
 from webhook.admission.pipeline import Admission
 from webhook.admission.registry import Registry, load_settings
 from webhook.admission.resolve.cluster.files import FileCluster
@@ -105,7 +105,7 @@ async def _admit(obj: Json, context: Context, namespace: str, explains: bool) ->
     values = shape.count_values(msgspec.json.encode(obj))
     request = Request(context, namespace, _USER, time.monotonic() + _LOOK_UP_SECONDS, values=values)
     try:
-        outcome = await admission.admit(obj, workloads.kind_of(obj), request, explains=explains)
+        outcome = await pipeline.admit(obj, workloads.kind_of(obj), request, explains=explains)
     except Denial as denial:
         return denial
     if obj["kind"] == "CronJob" and outcome.patch and outcome.trial:

@@ -63,8 +63,10 @@ def runs_sshd(workload: Workload, owner_kinds: set[object]) -> bool:
     return is_mpis or is_skypilots
 
 
-def serves_with_ray(workload: Workload, owner_kinds: set[object]) -> bool:
-    return "RayService" in owner_kinds or _labels(workload).get("ray.io/originated-from-crd") == "RayService"
+def serves(workload: Workload, owner_kinds: set[object]) -> bool:
+    """Whether the pod is meant to run for ever, as a Deployment's or a RayService's is."""
+    is_rays = "RayService" in owner_kinds or _labels(workload).get("ray.io/originated-from-crd") == "RayService"
+    return is_rays or is_long_running(workload)
 
 
 def runs_alone(workload: Workload, job_spec: Json) -> bool:

@@ -5,6 +5,7 @@ from webhook.kube import Json
 SERVICE_ACCOUNT = "default"
 GRACE_SECONDS = 30
 BACKOFF_LIMIT = 6
+PARALLELISM = 1
 RESTART_POLICY = "Always"
 
 

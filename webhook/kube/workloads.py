@@ -125,6 +125,18 @@ class Workload:
     def outermost_path(self) -> str:
         return self.path if self.job is None else self.path.removesuffix("spec.template.")
 
+    @property
+    def is_nested(self) -> bool:
+        """Whether it is a template inside another kind, such as a CronJob or a JobSet."""
+        return self.root is not self.outermost
+
+    def replace_with(self, other: "Workload") -> None:
+        """Makes this object hold what `other`, an edited copy of it, holds."""
+        self.root.clear()
+        self.root.update(other.root)
+        moved = self.within(self.root)
+        self.pod, self.job, self.spec = moved.pod, moved.job, moved.spec
+
     def within(self, root: Json) -> "Workload":
         """The same place in a copy of `root`."""
         found: Any = root

@@ -65,6 +65,12 @@ def test_all_pods_of_a_job_fit_at_once_if_the_bare_ones_did():
     assert "has room for fewer than 3 pods at once" in warning
 
 
+def test_a_sweep_with_no_parallelism_needs_room_for_one_pod():
+    sweep = trial(ONE_CPU, metadata={"annotations": {"trialhook.dev/sweep": "LR: [1, 2, 3]"}})
+    result = preview(sweep, quota({"limits.cpu": "3"}))
+    assert (result.warnings, collectors(result)["limits"]["cpu"]) == ([], "500m")
+
+
 @pytest.mark.parametrize("rule", ["max", "default"])
 def test_no_container_of_ours_or_katibs_gets_a_gpu(rule):
     gpus, owner = limit_range(**{rule: {"nvidia.com/gpu": "4"}}), katib.trial()

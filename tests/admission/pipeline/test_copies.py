@@ -1,11 +1,9 @@
 """A copy is a trial of its own: it comes out as the same edit of the written file would."""
 
 import copy
-import json
 
 import pytest
 
-from tests.support.cli import ROOT
 from tests.support.objects import container, job, pod, pod_of, profile
 from tests.support.previewing import once, preview
 from tests.support.registry import registry
@@ -156,16 +154,3 @@ def test_a_copy_does_not_take_its_sources_command_for_its_own_original(tmp_path)
         trainer(edited)["command"] = ["python", "fit.py"]
         assert server.admit(edited, operation="UPDATE", oldObject=stored).object == edited
         assert server.admit(copied, operation="UPDATE", oldObject=stored).object == stored
-
-
-def test_a_copy_of_what_the_first_release_made_is_derived_again_too(images):
-    stored = json.loads((ROOT / "tests/released/0.1.0/workloads/job-from-image.json").read_text())["stored"]
-    stored["metadata"]["annotations"] = {METRICS: "f1", "trialhook.dev/security": "compatible"}
-    trainer(stored)["image"] = f"{images.host}/fit:2"
-    result = preview(renamed(stored), env=images.env)
-    assert result.pod["metadata"]["labels"][TRIAL] == result.object["metadata"]["labels"][TRIAL] == "again"
-    assert (result.container["command"][-2:], result.spec["initContainers"][0]["args"]) == (
-        ["--", "new"],
-        ["--metrics=f1"],
-    )
-    assert result.container["securityContext"]["capabilities"] == {"drop": ["NET_RAW", "MKNOD"]}

@@ -77,7 +77,7 @@ def image_needs(workload: Workload, trial: Trial) -> tuple[dict[str, set[Need]],
         wishes[primary].add("workingDir")
     if trial.security_level.value == "restricted" and not workload.is_windows:
         for _, container in workload.containers():
-            if trial.settled and container["name"] in trial.settled.containers:
+            if container["name"] in trial.hardened_already:
                 continue
             if users.needs_user(workload.spec, container, trial):
                 needs[container["name"]].add("user")

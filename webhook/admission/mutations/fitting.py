@@ -7,7 +7,7 @@ from webhook.admission.mutations.notes import Notes, changed, warning
 from webhook.admission.trial import Trial
 from webhook.contract.profile.settings import BUILT_IN
 from webhook.errors import Denial
-from webhook.kube import Json, budgets
+from webhook.kube import Json, budgets, defaults
 from webhook.kube.budgets import Budget
 from webhook.kube.quantities import Quantity, parse
 from webhook.kube.workloads import Workload, copy
@@ -44,12 +44,18 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
                 ours.append((group, container))
             else:
                 pod[group].append(container)
-    pods = min(workload.job["spec"].get(key, 2**31) for key in ("parallelism", "completions")) if workload.job else 1
+    pods = _pods_at_once(workload)
     for group, container in ours:
         before, pod = pod, pod | {group: [*pod[group], container]}
         for resource in dict.fromkeys((*budgets.COMPUTE, *budget.ranges, *_STEPS)):
             if not any(budget.objections(before, resource)):  # or the pod is refused with no help of ours
-                yield from _fit(container, resource, before, pod, budget, pods if 1 < pods < 2**31 else 1)
+                yield from _fit(container, resource, before, pod, budget, pods)
+
+
+def _pods_at_once(workload: Workload) -> int:
+    job = workload.job["spec"] if workload.job else {}
+    parallelism: int = job.get("parallelism", defaults.PARALLELISM)
+    return max(1, min(parallelism, job.get("completions", parallelism)))
 
 
 def _fit(container: Json, resource: str, before: Json, pod: Json, budget: Budget, pods: int) -> Notes:

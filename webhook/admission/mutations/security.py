@@ -22,7 +22,7 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
         yield from users.set_defaults(workload, trial)
         yield from overrides.clear_weaker_settings(workload, trial)
     for path, container in workload.containers():
-        if trial.settled and container["name"] in trial.settled.containers:
+        if container["name"] in trial.hardened_already:
             continue
         field = f"{path}.securityContext"
         if ".initContainers[" in f".{path}":
@@ -35,7 +35,7 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
                 yield from users.forbid_root(workload.spec, path, container, trial)
         if is_added(container, trial):
             yield from users.give_non_root_user(workload.spec, container, trial)
-    if level.value == "restricted" and not trial.settled:
+    if level.value == "restricted" and not trial.hardened_already:
         for field in _short_of_restricted(workload, trial):
             yield warning(f"{field}: stays as written, and falls short of level restricted ({level.source})")
 

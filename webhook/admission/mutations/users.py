@@ -38,10 +38,7 @@ def set_defaults(workload: Workload, trial: Trial) -> Notes:
 
 def keep_root_for_meshes(workload: Workload, container: Json, trial: Trial) -> Notes:
     """A profile's user is set on the pod, and so would reach an init container that sets up the network as root."""
-    user, context = (
-        trial.settled.user if trial.settled else trial.defaults.security.run_as_user,
-        container.get("securityContext", {}),
-    )
+    user, context = trial.pod_user, container.get("securityContext", {})
     if not user or not user.value or "runAsUser" in context or _effective(workload.spec, container, "runAsNonRoot"):
         return
     changes_network = "NET_ADMIN" in context.get("capabilities", {}).get("add", ()) or context.get("privileged")

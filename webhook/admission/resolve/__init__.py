@@ -1,39 +1,44 @@
-"""An admission's reads of the cluster: whether a workload is a trial, and the Trial that describes it."""
+"""Decides whether a workload is a trial, and reads all that its mutations need to know into a Trial."""
 
 from typing import NamedTuple
 
-from webhook.admission.resolve import annotations, owners, surroundings
+from webhook.admission.katib import trials
+from webhook.admission.resolve import annotations, description, owners, surroundings
 from webhook.admission.resolve.context import Request
-from webhook.admission.resolve.description import Resolved, describe
+from webhook.admission.resolve.description import Candidate, Resolved
 from webhook.admission.resolve.profiles import Profile
 from webhook.contract import keys
 from webhook.contract.neighbours import is_long_running
 from webhook.contract.profile.settings import Setting
+from webhook.kube import Json
 from webhook.kube.workloads import Workload, metadata
 
-__all__ = ["NotATrial", "Resolved", "resolve"]
+__all__ = ["NotATrial", "Resolved", "resolve", "resolve_job_pod"]
 
 
 class NotATrial(NamedTuple):
     reason: str  # a Prometheus label
     explanation: str
     warnings: tuple[str, ...] = ()
-    opt_out: Setting[str] | None = None  # to be handed on to the workload's pods
+    opt_out: Setting[str] | None = None  # the label, to be handed down to the workload's pods
 
 
-async def resolve(
-    workload: Workload, request: Request, trying: Profile | None = None, settled: frozenset[str] | None = None
-) -> Resolved | NotATrial:
-    """`trying` is a reporting profile, to be applied as if it were not.
+async def resolve(workload: Workload, request: Request, trying: Profile | None = None) -> Resolved | NotATrial:
+    """`trying` is a profile in report mode, which is applied as if it were in force."""
+    found = await _examine(workload, request)
+    return found if isinstance(found, NotATrial) else await description.describe(found, trying)
 
-    `settled` is given for the Pod of a Job that we have mutated: the containers that came with its template.
-    """
-    blocks = [(f"{workload.path}metadata", metadata(workload.pod))]
-    if workload.job is not None and workload.job is not workload.root:
-        blocks.append((f"{workload.outermost_path}metadata", metadata(workload.job)))
+
+async def resolve_job_pod(pod: Workload, request: Request, from_template: frozenset[str]) -> Resolved | NotATrial:
+    """Like `resolve`, for the Pod of a Job that we have admitted. `from_template` names that Job's containers."""
+    found = await _examine(pod, request)
+    return found if isinstance(found, NotATrial) else await description.describe_job_pod(found, from_template)
+
+
+async def _examine(workload: Workload, request: Request) -> Candidate | NotATrial:
+    """Reads the workload's own keys first, so that an opt-out costs no read of its owners or its namespace."""
     serves = is_long_running(workload) and not request.katib_only
-    if not workload.is_pod and not serves:
-        blocks.append(("metadata", metadata(workload.root)))
+    blocks = _metadata_blocks(workload, with_root=not serves)
     requested = annotations.read(blocks)
     if opted_out := _opted_out(requested, request):
         return opted_out
@@ -46,11 +51,22 @@ async def resolve(
     namespace = await surroundings.namespace_labels(request)
     if namespace.get(keys.INJECTION) == keys.ANNOTATED and not found.katib_trial and not annotations.has_any(blocks):
         return NotATrial("bystander", f"its namespace is shared, and it has no {keys.PREFIX} label or annotation")
-    if inherited := found.with_keys():
+    if inherited := found.metadata_blocks():
         requested = annotations.read(blocks + inherited)._replace(warnings=requested.warnings)
         if opted_out := _opted_out(requested, request):
             return opted_out
-    return await describe(workload, request, requested, found, namespace, trying, settled)
+    katib = found.katib_trial and trials.describe(found.katib_trial[1], request.namespace)
+    return Candidate(workload, request, requested, found, namespace, katib)
+
+
+def _metadata_blocks(workload: Workload, *, with_root: bool) -> list[tuple[str, Json]]:
+    """The metadata of the pod and of the objects around it, innermost first, each with its field path."""
+    blocks = [(f"{workload.path}metadata", metadata(workload.pod))]
+    if workload.job is not None and workload.job is not workload.root:
+        blocks.append((f"{workload.outermost_path}metadata", metadata(workload.job)))
+    if with_root and not workload.is_pod:
+        blocks.append(("metadata", metadata(workload.root)))
+    return blocks
 
 
 def _opted_out(requested: annotations.Requested, request: Request) -> NotATrial | None:

@@ -1,167 +1,199 @@
-"""From what a workload asks for, its owners and its profiles to the Trial that describes it."""
+"""Builds a Trial from what a workload asks for, its owners, its namespace and its profiles."""
 
 from collections.abc import Iterator
 from typing import NamedTuple, get_args
 
 import msgspec
+from msgspec import structs
 
-from webhook.admission.katib import trials
-from webhook.admission.resolve import annotations, identity, katib_objects, metrics, owners, selection, surroundings
+from webhook.admission.resolve import annotations, identity, katib_objects, metrics, selection, surroundings
 from webhook.admission.resolve.context import Request
+from webhook.admission.resolve.owners import Owners
 from webhook.admission.resolve.profiles import Profile
-from webhook.admission.trial import Collection, Katib, Settled, Trial
-from webhook.contract import collector, katib, keys, neighbours
-from webhook.contract.neighbours import is_long_running
+from webhook.admission.resolve.selection import Selection, Subject
+from webhook.admission.trial import Collection, Katib, Trial
+from webhook.contract import katib as katib_names
+from webhook.contract import keys, neighbours
 from webhook.contract.profile.model import ArgvMode, Defaults, SecurityLevel, ShellMode, strictest
 from webhook.contract.profile.placement import PreemptionMode
 from webhook.contract.profile.settings import BUILT_IN, Setting, Settings
 from webhook.errors import Denial
 from webhook.kube.workloads import JOB_CONTROLLERS_LABELS, Workload
 
-_ARGV_MODES, _SHELL_MODES, _PREEMPTION_MODES, _LEVELS = map(
-    get_args, (ArgvMode, ShellMode, PreemptionMode, SecurityLevel)
-)
-_IMAGE_SHELL: Setting[ShellMode] = Setting("image", BUILT_IN)
-_EXACT_ARGV: Setting[ArgvMode] = Setting("exact", BUILT_IN)
-_KATIB_ARGV: Setting[ArgvMode] = Setting("katib", BUILT_IN)
-_NONE, _COMPATIBLE, _HARDENED, _ = (Setting(level, BUILT_IN) for level in _LEVELS)
+_ARGV_MODES: tuple[ArgvMode, ...] = get_args(ArgvMode)
+_SHELL_MODES: tuple[ShellMode, ...] = get_args(ShellMode)
+_PREEMPTION_MODES: tuple[PreemptionMode, ...] = get_args(PreemptionMode)
+_SECURITY_LEVELS: tuple[SecurityLevel, ...] = get_args(SecurityLevel)
+
+
+class Candidate(NamedTuple):
+    """A workload that is to be a trial, with what has been read about it so far."""
+
+    workload: Workload
+    request: Request
+    requested: annotations.Requested
+    owners: Owners
+    namespace_labels: dict[str, str]
+    katib: Katib | None
+
+    @property
+    def annotations(self) -> Settings[str]:
+        return self.requested.annotations
 
 
 class Resolved(NamedTuple):
     trial: Trial
-    reporting: list[Profile]  # profiles in its reach that only report
-    profile_values: int  # in those that apply
+    reporting: list[Profile]  # the profiles in report mode that select it
+    profile_values: int  # the size of the profiles that apply
 
 
-async def describe(
-    workload: Workload,
-    request: Request,
-    requested: annotations.Requested,
-    found: owners.Owners,
-    namespace: dict[str, str],
-    trying: Profile | None,
-    settled_containers: frozenset[str] | None,
-) -> Resolved:
-    """`namespace` is the labels of the workload's namespace. The last two are as for `resolve`."""
-    from_katib = found.katib_trial and trials.describe(found.katib_trial[1], request.namespace)
-    if sweep := requested.annotations.get(keys.SWEEP):
-        _require_a_job(sweep, workload, request, from_katib)
-    asked = (from_katib and from_katib.container) or requested.annotations.get(keys.PRIMARY_CONTAINER)
-    if settled_containers is not None:
-        asked = identity.earlier_trainer(workload) or asked
-    ours = _own_labels(workload, requested.labels, found, from_katib)
-    subject = selection.Subject(workload, request, ours, asked, sweep is not None)
-    chosen, settled = selection.select(subject, trying), None
-    if settled_containers is not None:
-        user, chosen = chosen.defaults.security.run_as_user, selection.narrow_to_pod(subject, chosen)
-        settled = Settled(frozenset() if chosen.merged.defaults.security.level else settled_containers, user)
-    defaults = chosen.defaults
+async def describe(candidate: Candidate, trying: Profile | None) -> Resolved:
+    subject = _subject(candidate)
+    chosen = selection.select(subject, trying)
+    trial = await _trial(candidate, subject, chosen, may_collect=True)
+    reporting = [profile for profile in chosen.passed_over if not profile.problem]
+    return Resolved(trial, reporting, sum(profile.values for profile in chosen.applied))
 
-    required = from_katib.primary_labels if from_katib else {}
-    required = required or {key: label.value for key, label in defaults.primary.pod_labels.items()}
-    is_primary_pod = not required or required.items() <= selection.final_labels(subject, chosen.labels).items()
-    # An admitted Job's pod gets a collector only if its template could not show that it would be primary.
-    is_late = bool(keys.METRICS in requested.annotations or from_katib or chosen.merged.defaults.metrics.names)
-    is_late = is_late or not JOB_CONTROLLERS_LABELS.isdisjoint(required)
-    may_collect = not settled or (is_primary_pod and is_late and not has_collector(workload))
+
+async def describe_job_pod(candidate: Candidate, from_template: frozenset[str]) -> Resolved:
+    """The Trial for an admitted Job's Pod, which holds only what the Job's template could not be given."""
+    subject = _subject(candidate)
+    subject = subject._replace(container=identity.earlier_trainer(candidate.workload) or subject.container)
+    all_profiles = selection.select(subject, None)
+    chosen = selection.narrow_to_pod(subject, all_profiles)
+    trial = await _trial(candidate, subject, chosen, may_collect=_still_needs_collector(candidate, subject, chosen))
+    has_new_level = bool(chosen.merged.defaults.security.level)
+    trial = structs.replace(
+        trial,
+        hardened_already=frozenset() if has_new_level else from_template,
+        pod_user=all_profiles.defaults.security.run_as_user,
+    )
+    return Resolved(trial, [], 0)
+
+
+async def _trial(candidate: Candidate, subject: Subject, chosen: Selection, *, may_collect: bool) -> Trial:
+    workload, request, requested, owners, namespace_labels, katib = candidate
+    asked, defaults = candidate.annotations, chosen.defaults
+    sweep = asked.get(keys.SWEEP)
+    is_primary_pod = _is_primary_pod(candidate, subject, chosen)
     if is_primary_pod:
         identity.require_container(workload, chosen.asked_container, chosen.container)
-        if from_katib and found.katib_trial and may_collect:
-            from_katib = await katib_objects.with_collector(from_katib, found.katib_trial[1], request)
-
-    asked_for, warnings = requested.annotations, requested.warnings + found.warnings
-    warnings += (
-        f"{each.source} is invalid and was skipped: {each.problem}" for each in chosen.passed_over if each.problem
-    )
+    warnings = [*requested.warnings, *owners.warnings, *_broken_profiles(chosen)]
     warnings += identity.doubts(workload, chosen.container)
-    shell = annotations.choice(asked_for, keys.SHELL, _SHELL_MODES) or defaults.command.shell or _IMAGE_SHELL
-    collection = None
-    if from_katib:
-        warnings += (
-            f"{asked_for[key].source} is ignored: {from_katib.source} names the metrics"
-            for key in (keys.METRICS, keys.METRICS_OPTIONS)
-            if key in asked_for
-        )
-    elif may_collect:
-        collection = metrics.plan(workload, asked_for, defaults.metrics, found, is_primary_pod=is_primary_pod)
-        if not collection and is_primary_pod and keys.METRICS_OPTIONS in asked_for:
-            warnings.append(
-                f"{asked_for[keys.METRICS_OPTIONS].source} does nothing until {keys.METRICS} names a metric"
-            )
-    if collection and workload.is_windows:
-        warnings.append(f"{collection.names.source}: metrics are not collected from Windows pods")
-        collection = None
-    if collection and any(rule.median for rule in collection.rules) and keys.EXPERIMENT not in chosen.labels:
-        warnings.append(f"the median rule has no other trials to compare this one with; label them {keys.EXPERIMENT}")
-    if collection and collection.rules and neighbours.is_tektons(workload):
-        warnings.append("Tekton skips the later steps unless a trainer that a rule stops exits with 0; handle SIGTERM")
-    if shell.value == "none":
-        metrics.require_no_wrapper(shell.source, collection, from_katib)
-    stuck = {} if from_katib else _stuck_annotation(defaults)
-    if (stuck or (collection and collection.obeys_controller)) and await surroundings.lacks_controller(request):
-        warnings += _without_controller(collection, stuck)
 
-    around = await surroundings.look_up(workload.spec, defaults, namespace, request)
-    kinds = {*workload.controller_kinds, *(ref.kind for ref, _ in found.chain)}
-    needs_root = namespace.get(keys.INJECTION) == keys.ANNOTATED or neighbours.runs_sshd(workload, kinds)
-    usual_level = (
-        _NONE if from_katib else _COMPATIBLE if needs_root and around.pod_security != "restricted" else _HARDENED
-    )
-    trial = Trial(
-        name=ours[keys.TRIAL].value,
+    collection = None
+    if katib and owners.katib_trial:
+        warnings += metrics.ignored_for_katib(asked, katib)
+        if is_primary_pod and may_collect:
+            katib = await katib_objects.with_collector(katib, owners.katib_trial[1], request)
+    elif may_collect:
+        collection = metrics.plan(workload, asked, chosen, owners, warnings, is_primary_pod=is_primary_pod)
+    shell = _shell(asked, defaults, collection, katib)
+    stuck = {} if katib else _stuck_annotation(defaults)
+    warnings += await _warn_if_no_controller(request, collection, stuck)
+
+    around = await surroundings.look_up(workload.spec, defaults, namespace_labels, request)
+    return Trial(
+        name=subject.labels[keys.TRIAL].value,
         experiment=chosen.experiment,
         labels=chosen.labels,
-        annotations={**asked_for, **defaults.annotations, **stuck},
-        run_id_field=f"metadata.annotations['{keys.RUN_ID}']" if sweep else identity.run_id_field(workload, found),
+        annotations={**asked, **defaults.annotations, **stuck},
+        run_id_field=f"metadata.annotations['{keys.RUN_ID}']" if sweep else identity.run_id_field(workload, owners),
         container=chosen.container,
         is_primary_pod=is_primary_pod,
-        is_long_running=is_long_running(workload) or neighbours.serves_with_ray(workload, kinds),
-        queued_owner=found.queued(workload) if defaults.resources else None,
-        settled=settled,
+        is_long_running=neighbours.serves(workload, owners.kinds(workload)),
+        queued_owner=owners.queued(workload) if defaults.resources else None,
         sweep=sweep,
         swept_variables=annotations.swept_variables(sweep) if sweep else (),
         collection=collection,
-        argv=annotations.choice(asked_for, keys.ARGV, _ARGV_MODES)
-        or defaults.command.argv
-        or (_KATIB_ARGV if from_katib else _EXACT_ARGV),
+        argv=_argv(asked, defaults, katib),
         shell=shell,
-        preemption=annotations.choice(asked_for, keys.PREEMPTION, _PREEMPTION_MODES) or defaults.preemption.mode,
-        security_level=_chosen_level(asked_for, defaults, warnings) or usual_level,
+        preemption=annotations.choice(asked, keys.PREEMPTION, _PREEMPTION_MODES) or defaults.preemption.mode,
+        security_level=_chosen_level(asked, defaults, warnings) or _usual_level(candidate, around.pod_security),
+        hardened_already=frozenset(),
+        pod_user=defaults.security.run_as_user,
         defaults=defaults,
         profiles=chosen.merged.profiles,
-        katib=from_katib,
+        katib=katib,
         surroundings=around,
         own_image=request.context.own_image,
         warnings=warnings,
         images={},
     )
-    reporting = [profile for profile in chosen.passed_over if not profile.problem]
-    return Resolved(trial, reporting, sum(each.values for each in chosen.applied) if reporting else 0)
 
 
-def has_collector(workload: Workload) -> bool:
-    """Whether the pod has our collector, or Katib's."""
-    is_katibs = (each["name"] in trials.CONFIGURED_KINDS.values() for each in workload.spec["containers"])
-    return collector.container_in(workload.spec) is not None or any(is_katibs)
+def _subject(candidate: Candidate) -> Subject:
+    """What the profiles are selected for. Denies a sweep that cannot be one."""
+    sweep, katib = candidate.annotations.get(keys.SWEEP), candidate.katib
+    if sweep and (problem := _why_no_sweep(candidate)):
+        raise Denial("bad_sweep", f"{sweep.source}: {problem}")
+    container = (katib and katib.container) or candidate.annotations.get(keys.PRIMARY_CONTAINER)
+    return Subject(candidate.workload, candidate.request, _own_labels(candidate), container, sweep is not None)
 
 
-def _require_a_job(sweep: Setting[str], workload: Workload, request: Request, from_katib: Katib | None) -> None:
-    if from_katib:
-        problem = f"{from_katib.source} is one point of Katib's search already; remove the annotation"
-    elif not request.context.mutates_jobs:
-        problem = (
-            "trialhook was installed with --no-jobs, so it cannot make a Job a sweep; write one Job for each point"
-        )
-    elif workload.job is None and not workload.owning_job:
-        problem = "only a Job can be a sweep, since each point is one of its indexes; put this pod into a Job"
-    else:
-        return
-    raise Denial("bad_sweep", f"{sweep.source}: {problem}")
+def _why_no_sweep(candidate: Candidate) -> str | None:
+    if candidate.katib:
+        return f"{candidate.katib.source} is one point of Katib's search already; remove the annotation"
+    if not candidate.request.context.mutates_jobs:
+        return "trialhook was installed with --no-jobs, so it cannot make a Job a sweep; write one Job for each point"
+    if candidate.workload.job is None and not candidate.workload.owning_job:
+        return "only a Job can be a sweep, since each point is one of its indexes; put this pod into a Job"
+    return None
 
 
-def _chosen_level(asked_for: Settings[str], defaults: Defaults, warnings: list[str]) -> Setting[SecurityLevel] | None:
+def _own_labels(candidate: Candidate) -> Settings[str]:
+    """The labels that trialhook and Katib set, before any profile adds its own."""
+    labels = dict(candidate.requested.labels)
+    if keys.TRIAL not in labels:
+        labels[keys.TRIAL] = identity.trial_name(candidate.workload, candidate.owners)
+    if candidate.katib:
+        labels |= candidate.katib.labels
+        if katib_names.EXPERIMENT_LABEL in labels:
+            labels.setdefault(keys.EXPERIMENT, labels[katib_names.EXPERIMENT_LABEL])
+    return labels
+
+
+def _primary_labels(candidate: Candidate, defaults: Defaults) -> dict[str, str]:
+    """The labels that a pod needs to be primary. With none, every pod is."""
+    if candidate.katib and candidate.katib.primary_labels:
+        return dict(candidate.katib.primary_labels)
+    return {key: label.value for key, label in defaults.primary.pod_labels.items()}
+
+
+def _is_primary_pod(candidate: Candidate, subject: Subject, chosen: Selection) -> bool:
+    required = _primary_labels(candidate, chosen.defaults)
+    return not required or required.items() <= selection.final_labels(subject, chosen.labels).items()
+
+
+def _still_needs_collector(candidate: Candidate, subject: Subject, chosen: Selection) -> bool:
+    """Whether an admitted Job's Pod gets a collector now, because its template could not show that it is primary."""
+    if not _is_primary_pod(candidate, subject, chosen) or metrics.has_collector(candidate.workload):
+        return False
+    has_metrics = keys.METRICS in candidate.annotations or candidate.katib or chosen.merged.defaults.metrics.names
+    return bool(has_metrics) or not JOB_CONTROLLERS_LABELS.isdisjoint(_primary_labels(candidate, chosen.defaults))
+
+
+def _broken_profiles(chosen: Selection) -> Iterator[str]:
+    return (f"{each.source} is invalid and was skipped: {each.problem}" for each in chosen.passed_over if each.problem)
+
+
+def _shell(
+    asked: Settings[str], defaults: Defaults, collection: Collection | None, katib: Katib | None
+) -> Setting[ShellMode]:
+    shell = annotations.choice(asked, keys.SHELL, _SHELL_MODES) or defaults.command.shell
+    if shell and shell.value == "none":
+        metrics.require_no_wrapper(shell.source, collection, katib)
+    return shell or Setting("image", BUILT_IN)
+
+
+def _argv(asked: Settings[str], defaults: Defaults, katib: Katib | None) -> Setting[ArgvMode]:
+    chosen = annotations.choice(asked, keys.ARGV, _ARGV_MODES) or defaults.command.argv
+    return chosen or Setting("katib" if katib else "exact", BUILT_IN)
+
+
+def _chosen_level(asked: Settings[str], defaults: Defaults, warnings: list[str]) -> Setting[SecurityLevel] | None:
     """The workload may choose any level in place of the built-in one, but can only tighten a profile's."""
-    own, least = annotations.choice(asked_for, keys.SECURITY, _LEVELS), defaults.security.level
+    own, least = annotations.choice(asked, keys.SECURITY, _SECURITY_LEVELS), defaults.security.level
     if not own or not least:
         return own or least
     if (level := strictest([own, least])) is least:
@@ -169,34 +201,34 @@ def _chosen_level(asked_for: Settings[str], defaults: Defaults, warnings: list[s
     return level
 
 
+def _usual_level(candidate: Candidate, pod_security: str) -> Setting[SecurityLevel]:
+    """The level where nobody chose one. `pod_security` is the level that the namespace enforces."""
+    if candidate.katib:
+        return Setting("none", BUILT_IN)
+    is_shared = candidate.namespace_labels.get(keys.INJECTION) == keys.ANNOTATED
+    may_need_root = is_shared or neighbours.runs_sshd(candidate.workload, candidate.owners.kinds(candidate.workload))
+    return Setting("compatible" if may_need_root and pod_security != "restricted" else "hardened", BUILT_IN)
+
+
 def _stuck_annotation(defaults: Defaults) -> Settings[str]:
     """The controller reads no profile, so the pod carries the thresholds."""
     if not defaults.stuck:
         return {}
     fields = type(defaults.stuck).model_fields
-    limits = {fields[name].alias: setting for name, setting in defaults.stuck if setting}
-    text = msgspec.json.encode({name: seconds for name, (seconds, _) in limits.items()}).decode()
-    return {keys.STUCK: Setting(text, " and ".join(dict.fromkeys(source for _, source in limits.values())))}
+    thresholds = {fields[name].alias: setting for name, setting in defaults.stuck if setting}
+    text = msgspec.json.encode({name: setting.value for name, setting in thresholds.items()}).decode()
+    return {keys.STUCK: Setting(text, " and ".join(dict.fromkeys(each.source for each in thresholds.values())))}
 
 
-def _without_controller(collection: Collection | None, stuck: Settings[str]) -> Iterator[str]:
-    fix = "`trialhook install` adds it, and `trialhook doctor` checks it"
+async def _warn_if_no_controller(request: Request, collection: Collection | None, stuck: Settings[str]) -> list[str]:
+    effects = []
     if collection and collection.has_peers:
-        yield f"no controller runs, so a stop rule that fires is reported, but this run of several pods goes on; {fix}"
+        effects.append("a stop rule that fires is reported, but this run of several pods goes on")
     elif collection and collection.obeys_controller:
-        yield f"no controller runs, so the median rule stops nothing; {fix}"
+        effects.append("the median rule stops nothing")
     if stuck:
-        yield f"no controller runs, so `stuck` of {stuck[keys.STUCK].source} ends nothing; {fix}"
-
-
-def _own_labels(
-    workload: Workload, requested: Settings[str], found: owners.Owners, from_katib: Katib | None
-) -> Settings[str]:
-    labels = dict(requested)
-    if keys.TRIAL not in labels:
-        labels[keys.TRIAL] = identity.trial_name(workload, found)
-    if from_katib:
-        labels |= from_katib.labels
-        if katib.EXPERIMENT_LABEL in labels:
-            labels.setdefault(keys.EXPERIMENT, labels[katib.EXPERIMENT_LABEL])
-    return labels
+        effects.append(f"`stuck` of {stuck[keys.STUCK].source} ends nothing")
+    if not effects or not await surroundings.lacks_controller(request):
+        return []
+    fix = "`trialhook install` adds it, and `trialhook doctor` checks it"
+    return [f"no controller runs, so {effect}; {fix}" for effect in effects]

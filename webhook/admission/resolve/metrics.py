@@ -3,10 +3,12 @@
 import posixpath
 from typing import Any
 
+from webhook.admission.katib import trials
 from webhook.admission.resolve import annotations
 from webhook.admission.resolve.owners import Owners
+from webhook.admission.resolve.selection import Selection
 from webhook.admission.trial import Collection, Katib
-from webhook.contract import keys, neighbours
+from webhook.contract import collector, keys, neighbours
 from webhook.contract.profile.metrics import Metrics
 from webhook.contract.profile.settings import Setting, Settings
 from webhook.errors import Denial
@@ -15,21 +17,46 @@ from webhook.kube.workloads import Workload
 
 
 def plan(
-    workload: Workload, asked: Settings[str], defaults: Metrics, owners: Owners, *, is_primary_pod: bool
+    workload: Workload,
+    asked: Settings[str],
+    chosen: Selection,
+    owners: Owners,
+    warnings: list[str],
+    *,
+    is_primary_pod: bool,
 ) -> Collection | None:
-    """None if the pod neither has metrics to collect nor belongs to a run that a rule may stop."""
-    options = annotations.metrics_options(asked, defaults)
-    names = annotations.metric_names(asked) or defaults.names
+    """Returns None if the pod has no metrics to collect, and is not part of a run that a rule may stop."""
+    options = annotations.metrics_options(asked, chosen.defaults.metrics)
+    names = annotations.metric_names(asked) or chosen.defaults.metrics.names
     if not names or not names.value:
+        if is_primary_pod and keys.METRICS_OPTIONS in asked:
+            warnings.append(f"{asked[keys.METRICS_OPTIONS].source} does nothing until {keys.METRICS} names a metric")
         return None
-    if options.format and options.reads_events:
-        if not options.path:
-            raise _denial(options.format, "the format tensorboard needs a `path`: the directory of the event files")
-    elif options.path and (posixpath.dirname(options.path.value) == "/" or options.path.value.endswith("/")):
-        raise _denial(options.path, "`path` must be a file in a directory below /, such as /results/metrics.log")
+    _require_usable_path(options)
     rules = tuple(options.stop_when.value) if options.stop_when else ()
     has_peers = bool(rules) and keys.SWEEP not in asked and _is_one_of_several(workload, owners)
-    return Collection(names, options, rules, is_primary_pod, has_peers) if is_primary_pod or has_peers else None
+    if not is_primary_pod and not has_peers:
+        return None
+    if workload.is_windows:
+        warnings.append(f"{names.source}: metrics are not collected from Windows pods")
+        return None
+    if any(rule.median for rule in rules) and keys.EXPERIMENT not in chosen.labels:
+        warnings.append(f"the median rule has no other trials to compare this one with; label them {keys.EXPERIMENT}")
+    if rules and neighbours.is_tektons(workload):
+        warnings.append("Tekton skips the later steps unless a trainer that a rule stops exits with 0; handle SIGTERM")
+    return Collection(names, options, rules, is_primary_pod, has_peers)
+
+
+def has_collector(workload: Workload) -> bool:
+    """Whether the pod has our collector, or Katib's."""
+    has_katibs = any(each["name"] in trials.CONFIGURED_KINDS.values() for each in workload.spec["containers"])
+    return has_katibs or collector.container_in(workload.spec) is not None
+
+
+def ignored_for_katib(asked: Settings[str], katib: Katib) -> list[str]:
+    """A warning for each of our annotations that a Katib Trial overrules."""
+    overruled = (asked[key] for key in (keys.METRICS, keys.METRICS_OPTIONS) if key in asked)
+    return [f"{setting.source} is ignored: {katib.source} names the metrics" for setting in overruled]
 
 
 def require_no_wrapper(source: str, collection: Collection | None, katib: Katib | None) -> None:
@@ -47,13 +74,21 @@ def require_no_wrapper(source: str, collection: Collection | None, katib: Katib 
     raise Denial("bad_metrics", f"{source}: with shell: none there is no wrapper, so {problem}, or use shell: image")
 
 
+def _require_usable_path(options: Metrics) -> None:
+    if options.format and options.reads_events:
+        if not options.path:
+            raise _denial(options.format, "the format tensorboard needs a `path`: the directory of the event files")
+    elif options.path and (posixpath.dirname(options.path.value) == "/" or options.path.value.endswith("/")):
+        raise _denial(options.path, "`path` must be a file in a directory below /, such as /results/metrics.log")
+
+
 def _is_one_of_several(workload: Workload, owners: Owners) -> bool:
     """Whether the pod is a rank of a distributed run, which fails if one rank leaves."""
     job: Json = (owners.job_of(workload) or {}).get("spec", {})
     if job.get("completionMode") == "Indexed" and job.get("completions", 1) > 1:
         return True
-    kinds = {*workload.controller_kinds, *(ref.kind for ref, _ in owners.chain)}
-    return not kinds.isdisjoint(neighbours.DISTRIBUTED) and not neighbours.runs_alone(workload, job)
+    is_distributed = not owners.kinds(workload).isdisjoint(neighbours.DISTRIBUTED)
+    return is_distributed and not neighbours.runs_alone(workload, job)
 
 
 def _denial(setting: Setting[Any], problem: str) -> Denial:

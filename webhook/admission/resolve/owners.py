@@ -24,8 +24,12 @@ class Owners:
     warnings: list[str] = field(default_factory=list)
     reads: int = 0
 
-    def with_keys(self) -> list[tuple[str, Json]]:
-        """The metadata of each owner that may hand labels or annotations down, and where it is. Katib has own rules."""
+    def kinds(self, workload: Workload) -> set[object]:
+        """The kinds of all the controllers above the workload's pods."""
+        return {*workload.controller_kinds, *(ref.kind for ref, _ in self.chain)}
+
+    def metadata_blocks(self) -> list[tuple[str, Json]]:
+        """The metadata of each owner that may hand our keys down, with its place. A Katib Trial hands down none."""
         return [
             (f"{ref}: metadata", owner["metadata"])
             for ref, owner in self.chain + self.schedules
@@ -40,7 +44,7 @@ class Owners:
     def queued(self, workload: Workload) -> str | None:
         """The object above the workload that Kueue admits as a whole, if there is one."""
         above = [(ref.kind, ref.name, owner) for ref, owner in self.chain if owner]
-        if workload.root is not workload.outermost:
+        if workload.is_nested:
             above.append((workload.root.get("kind", ""), metadata_of(workload.root).get("name", ""), workload.root))
         for kind, name, owner in above:
             if kind in neighbours.QUEUED_WHOLE and neighbours.QUEUE_LABEL in metadata_of(owner).get("labels", ()):

@@ -5,8 +5,8 @@ import time
 import traceback
 from typing import NamedTuple
 
-from webhook.admission import pipeline as admission
-from webhook.admission.pipeline import original
+from webhook.admission import pipeline
+from webhook.admission.pipeline import sizes
 from webhook.admission.resolve.context import Request
 from webhook.admission.server import prometheus, review
 from webhook.admission.server.review import Received
@@ -64,23 +64,18 @@ async def decide(received: Received, request: Request, started: float) -> bytes:
 async def _consider(received: Received, request: Request) -> _Decision:
     if not received.review.is_ours or received.review.operation not in ("CREATE", "UPDATE"):
         return _Decision("skipped", "not_ours", review.allowed(received.review.uid, [], []), {})
-    admission.require_few_values(received.values)
+    sizes.require_few_values(received.values)
     if not received.object:
         raise Denial("malformed", "request.object: is missing or empty; send the object that is being admitted")
-    if received.review.operation == "UPDATE":
-        kind, old = received.review.kind.kind, received.old_object or {}
-        patch = original.reapply(received.object, old, kind)
-        warnings = original.warn_of_edits(received.object, old) if kind == "Job" else []
-        reply = review.allowed(received.review.uid, patch, warnings)
-        return _Decision("mutated" if patch else "unchanged", "update", reply, {"changes": len(patch)})
-    outcome = await admission.admit(received.object, received.review.kind.kind, request)
+    old = (received.old_object or {}) if received.review.operation == "UPDATE" else None
+    outcome = await pipeline.admit(received.object, received.review.kind.kind, request, old=old)
     if outcome.reported:
         prometheus.REPORTED.inc(outcome.reported)
     reply = review.allowed(received.review.uid, outcome.patch, outcome.warnings)
     details = {"trial": outcome.trial, "changes": len(outcome.patch), "warnings": len(outcome.warnings)}
     if outcome.skipped:
         return _Decision("skipped", outcome.skipped, reply, details)
-    return _Decision("mutated" if outcome.patch else "unchanged", "trial", reply, details)
+    return _Decision("mutated" if outcome.patch else "unchanged", "trial" if old is None else "update", reply, details)
 
 
 def _refusal(received: Received, message: str, code: int) -> bytes:

@@ -1,59 +1,51 @@
-"""Lets a copy of a trial be a trial of its own: what we derived for its source is taken out, to be derived again.
+"""Short hashes of the values that we write, each with its place, such as pod.spec.containers.train.env.
 
-We keep a short fingerprint of each value that we write, with its place. A value in a copy that still has its
-fingerprint is ours. One that has none was written, or edited, by the user, and stays.
+A value in a copy that still has its fingerprint is ours, and can be taken out. One that has none was written or edited
+by the user, and stays. Stored workloads hold these hashes, so the text that is hashed must never change.
 """
 
 import hashlib
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import msgspec
 
-from webhook.contract import collector, keys, wrapper
-from webhook.kube import Json, defaults, names, quantities
+from webhook.contract import keys, wrapper
+from webhook.kube import Json, defaults, quantities
 from webhook.kube.workloads import Workload, metadata
 
-_IsOurs: TypeAlias = Callable[[str, Any], bool]  # of a place and the value there
+_IsOurs: TypeAlias = Callable[[str, Any], bool]  # takes a place and the value there
 
-ABOUT_THE_WHOLE = "="  # starts the fingerprints of a workload's identity and inputs, which are of no one value
+OF_WHOLE_WORKLOAD = "="  # starts the fingerprints of a workload's identity and of its inputs
 
 _CONTAINERS = ("containers", "initContainers")
-_ADDED_TO = ("env", "envFrom", "volumes", "volumeMounts", "imagePullSecrets", "tolerations", "drop", "rules")
+# Lists in which our entries stand beside the user's, so that each entry has a fingerprint of its own.
+_SHARED_LISTS = ("env", "envFrom", "volumes", "volumeMounts", "imagePullSecrets", "tolerations", "drop", "rules")
 _NEVER_OURS = ("template", "managedFields", "status", keys.ORIGINAL)
-_LONGEST_PLACE = 512  # no key of ours comes near
+_LONGEST_PLACE = 512  # a longer place is the user's, and is not worth hashing
 _PLAIN_VARIABLE = {"name", "value"}
 _QUANTITIES = ("sizeLimit", "storage")
 _FILLED_IN = ("apiVersion", "divisor", "defaultMode", "expirationSeconds", "volumeMode")  # by the API server
-# Keys that a Job hands down to its template. A copy of the template alone keeps them.
+# The keys that a Job hands down to its template, by their places there.
 _HANDED_DOWN = {f"pod.metadata.annotations.{key}": ("annotations", key) for key in keys.ANNOTATIONS}
 _HANDED_DOWN[f"pod.metadata.labels.{keys.INJECT}"] = ("labels", keys.INJECT)
 
 
-class Undone(NamedTuple):
-    workload: Workload  # without what we derived
-    kept: set[str]  # the fingerprints of what is ours, but could not be derived again
-
-
-def fingerprints(before: Workload, after: Workload) -> set[str]:
-    """Of each value that we put into `after`."""
+def of_additions(before: Workload, after: Workload) -> set[str]:
+    """The fingerprint of each value that `after` has and `before` lacks."""
     found = [*_additions(after.pod, before.pod, "pod")]
     if after.job is not None and before.job is not None:
         found += _additions(after.job, before.job, "job")
     return {_fingerprint(place, value) for place, value in found}
 
 
-def of_values(recorded: set[str] | None) -> set[str]:
-    return {each for each in recorded or () if not each.startswith(ABOUT_THE_WHOLE)}
-
-
-def identity(workload: Workload, *, with_namespace: bool = True) -> str:
+def of_identity(workload: Workload, *, with_namespace: bool = True) -> str:
     own = metadata(workload.root)
-    return ABOUT_THE_WHOLE + _fingerprint("name", [own.get("name"), own.get("namespace") if with_namespace else None])
+    return OF_WHOLE_WORKLOAD + _fingerprint("name", [own.get("name"), own.get("namespace") if with_namespace else None])
 
 
-def inputs(workload: Workload, containers: list[str]) -> str:
-    """One fingerprint of all that we derive from in the workload itself, which the API server's defaults keep."""
+def of_inputs(workload: Workload, containers: list[str]) -> str:
+    """One fingerprint of all the fields that we derive values from. The API server's defaults do not change it."""
     job, spec = (workload.job or {}).get("spec", {}), workload.spec
     found: list[object] = [job.get("parallelism", 1), job.get("completions", 1), job.get("completionMode") == "Indexed"]
     found.append(spec.get("terminationGracePeriodSeconds", defaults.GRACE_SECONDS))
@@ -68,80 +60,34 @@ def inputs(workload: Workload, containers: list[str]) -> str:
         found += (container.get(key) for key in ("image", "command", "args", "securityContext"))
         found.append([(each["name"], each.get("value") or None) for each in container.get("env", ())])
         found.append([each["mountPath"] for each in container.get("volumeMounts", ())])
-    return ABOUT_THE_WHOLE + _fingerprint(
+    return OF_WHOLE_WORKLOAD + _fingerprint(
         "inputs", msgspec.json.encode([each or None for each in found], order="sorted").decode()
     )
 
 
-def is_rewrapped(workload: Workload) -> bool:
-    """Whether another injector has put its own program in front of our wrapper, which only that one can undo."""
-    commands = ((each.get("command", []), each.get("args", [])) for each in workload.spec["containers"])
-    return any(wrapper.is_among(command + args) and not wrapper.parse(command) for command, args in commands)
+def without(workload: Workload, recorded: set[str]) -> tuple[Workload, set[str]]:
+    """Returns a copy of the workload without the `recorded` values, and the fingerprints of those that must stay.
 
-
-def undo(workload: Workload, recorded: set[str]) -> Undone:
-    """A copy of the workload without the values whose fingerprints are `recorded`."""
-    undone = Undone(workload.copy(), set())
-    outer = metadata(workload.job or {})
+    A key that a Job handed down to its template stays if the copy's Job lacks it, since it could not be derived again.
+    """
+    bare, kept = workload.copy(), set[str]()
+    job_metadata = metadata(workload.job or {})
 
     def is_ours(place: str, value: Any) -> bool:
         if (fingerprint := _fingerprint(place, value)) not in recorded:
             return False
         part, key = _HANDED_DOWN.get(place, ("", ""))
-        if stays := bool(key) and key not in outer.get(part, ()):
-            undone.kept.add(fingerprint)
-        return not stays
+        if key and key not in job_metadata.get(part, ()):
+            kept.add(fingerprint)
+            return False
+        return True
 
-    _remove_ours(undone.workload, is_ours)
-    return undone
-
-
-def undo_unrecorded(workload: Workload, touched: Json) -> Undone | None:
-    """`undo` for a renamed copy of what 0.1.0 made, which kept only where a field had been absent. Else None."""
-    name = metadata(workload.root).get("name")
-    label = metadata(workload.pod).get("labels", {}).get(keys.TRIAL)
-
-    def was_absent(*steps: str) -> bool:
-        node: object = touched
-        for step in steps:
-            node = node.get(step) if isinstance(node, dict) else node
-        return node == "-"
-
-    if not name or label == names.label_safe(name) or not was_absent("pod", "metadata", "labels", keys.TRIAL):
-        return None
-    collected = ",".join(collector.Arguments.of(collector.container_in(workload.spec) or {}).metrics)
-
-    def is_ours(place: str, value: Any) -> bool:
-        _, _, container, field = (*place.split(".", 4), "", "", "")[1:5] if ".containers." in place else ("",) * 4
-        if place.endswith(f"labels.{keys.TRIAL}"):
-            return bool(value == label)
-        if place == f"pod.metadata.annotations.{keys.METRICS}":
-            is_handed_down = keys.METRICS in metadata(workload.job or {}).get("annotations", ())
-            return is_handed_down and value.replace(" ", "") == collected
-        if field == "env":
-            return value["name"] in _DERIVED_VARIABLES
-        if place == "pod.spec.initContainers":
-            return value in keys.CONTAINERS
-        if field.startswith("securityContext.") and value in (False, "ALL", "RuntimeDefault"):
-            return was_absent("pod", "spec", "containers", container, "securityContext") and not field.endswith("User")
-        return field == "command" and was_absent("pod", "spec", "containers", container, "command")
-
-    undone = Undone(workload.copy(), set())
-    _remove_ours(undone.workload, is_ours)
-    return undone
-
-
-_DERIVED_VARIABLES = (
-    "TRIAL_CPUS",
-    "TRIAL_GPUS",
-    "TRIAL_MEMORY_BYTES",
-    keys.RUN_ID_VARIABLE,
-    "WANDB_NAME",
-    "WANDB_RUN_GROUP",
-)
+    _remove_ours(bare, is_ours)
+    return bare, kept
 
 
 def _additions(new: Json, old: Json, path: str) -> Iterator[tuple[str, Any]]:
+    """Yields the place and the value of all that was added to one map."""
     for key, value in new.items():
         if (was := old.get(key)) == value or key in _NEVER_OURS:
             continue
@@ -153,9 +99,9 @@ def _additions(new: Json, old: Json, path: str) -> Iterator[tuple[str, Any]]:
             for container in value:
                 if (name := container["name"]) in known:
                     yield from _additions(container, known[name], f"{place}.{name}")
-                else:  # it is taken out by its name; the whole only tells whether it would come out the same
+                else:  # the first finds it in a copy; the second tells whether it would be derived the same again
                     yield from ((place, name), (f"{place}.{name}", msgspec.json.encode(container).decode()))
-        elif key in _ADDED_TO:
+        elif key in _SHARED_LISTS:
             present = set(map(msgspec.json.encode, was or ()))
             yield from ((place, item) for item in value if not present or msgspec.json.encode(item) not in present)
         elif key == "command":
@@ -185,11 +131,12 @@ def _remove_ours(workload: Workload, is_ours: _IsOurs) -> None:
 
 
 def _prune(node: Json, path: str, is_ours: _IsOurs) -> None:
+    """Takes our values out of one map, and then each map or list that this leaves empty."""
     for key, value in list(node.items()):
         place = f"{path}.{key}"
         if key in _NEVER_OURS or len(place) > _LONGEST_PLACE or (not value and type(value) in (dict, list)):
             continue
-        is_known = path in ("pod.spec", "job.spec.podFailurePolicy") or "ontainers." in path
+        may_be_shared = path in ("pod.spec", "job.spec.podFailurePolicy") or "ontainers." in path
         if type(value) is dict:
             _prune(value, place, is_ours)
         elif key in _CONTAINERS and path == "pod.spec":
@@ -197,7 +144,7 @@ def _prune(node: Json, path: str, is_ours: _IsOurs) -> None:
             for container in value:
                 _prune(container, f"{place}.{container['name']}", is_ours)
                 _unwrap(container, f"{place}.{container['name']}.command", is_ours)
-        elif key in _ADDED_TO and type(value) is list and is_known:
+        elif key in _SHARED_LISTS and type(value) is list and may_be_shared:
             value[:] = [item for item in value if not is_ours(place, item)]
         elif key == "image" and type(value) is str:
             name, _, digest = value.partition("@")
@@ -209,7 +156,7 @@ def _prune(node: Json, path: str, is_ours: _IsOurs) -> None:
 
 
 def _unwrap(container: Json, place: str, is_ours: _IsOurs) -> None:
-    """A wrapper that joins its words stays, since they are no command without it."""
+    """Takes the wrapper out, unless it joins its words into a script: those are no command without it."""
     command = container.get("command", [])
     wrapped = wrapper.parse(command)
     if command and is_ours(place, wrapped.command if wrapped else command):
@@ -221,7 +168,7 @@ def _unwrap(container: Json, place: str, is_ours: _IsOurs) -> None:
 
 
 def _fingerprint(place: str, value: Any) -> str:
-    if type(value) is dict and value.keys() <= _PLAIN_VARIABLE:  # the commonest by far, at a fifth of the cost
+    if type(value) is dict and value.keys() <= _PLAIN_VARIABLE:  # an env entry
         text = f"{place}\0{value.get('name')}={value.get('value', '')}".encode()
     elif type(value) is str or ".resources." in place:
         text = f"{place}\0{_amount(value) if '.resources.' in place else value}".encode()
