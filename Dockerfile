@@ -27,7 +27,7 @@ ENV PATH=/opt/trialhook/bin:$PATH
 ENTRYPOINT ["trialhook"]
 
 # Python's images ship the standard library without bytecode, and a read-only root cannot cache it later.
-# So each image compiles it: the collector's only the modules that it imports.
+# So each image compiles it. The collector's image compiles only the modules that it imports.
 # The user is a number, since the kubelet cannot check a name against runAsNonRoot.
 
 FROM runtime AS collector

@@ -1,4 +1,4 @@
-# `kubectl apply -k` and `trialhook install` both apply this. The options are in components/.
+# `kubectl apply -k` and `trialhook install` apply this, and the chart is generated from it. The options are in components/.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

@@ -62,9 +62,10 @@ webhooks:
       object.metadata.?ownerReferences.orValue([]).exists(r,
       r.kind in ['ReplicaSet', 'StatefulSet', 'DaemonSet'])
 
-# Lets a file be applied again. It is not called for finalizers, labels, suspend, parallelism or deletion.
-# Metadata counts, since a file's `annotations: null` would drop ours. So does a sweep's backoffLimit, which we moved.
-# An edit of one of our annotations on a Job gets a warning that it comes too late.
+# Lets a user apply the same file again over a workload that we changed.
+# It is called when the update changes the pod's spec, drops our record (as `annotations: null` does), or changes a
+# sweep's backoffLimit. It is also called for an edit of one of our annotations on a Job, to warn that it comes too late.
+# It is not called for finalizers, labels, suspend, parallelism or deletion.
 - name: reapply.trialhook.dev
   admissionReviewVersions: [v1]
   sideEffects: None

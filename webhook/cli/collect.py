@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from webhook.cli.metric_options import OnePerLine, metric_names
 from webhook.contract import result
 from webhook.contract.collector import DIRECTORY, FORMATS, Arguments, Objective, StopRule
 from webhook.errors import BadInput
@@ -11,18 +12,14 @@ from webhook.pod.collector import sidecar
 from webhook.pod.collector.rules import COMPARISONS
 
 
-class Lines(click.types.StringParamType):
-    """Click would split a repeatable option's variable at spaces, which patterns and rules hold."""
-
-    envvar_list_splitter = "\n"
-
-
 @click.command("collect")
 @click.option("--metrics", required=True, metavar="NAME,...", help="The metrics to collect.")
 @click.option("--path", type=Path, metavar="FILE", help="Read this file, and not the trainer's output.")
 @click.option("--format", "format_", type=click.Choice(FORMATS), default="text", show_default=True)
-@click.option("--pattern", type=Lines(), multiple=True, metavar="REGEX", help="Its two groups: a name, a value.")
-@click.option("--stop-when", type=Lines(), multiple=True, metavar="JSON", help="One entry of a profile's stopWhen.")
+@click.option("--pattern", type=OnePerLine(), multiple=True, metavar="REGEX", help="Its two groups: a name, a value.")
+@click.option(
+    "--stop-when", type=OnePerLine(), multiple=True, metavar="JSON", help="One entry of a profile's stopWhen."
+)
 @click.option("--objective", metavar="JSON", help="A profile's objective, which says whether lower is better.")
 @click.option("--shown-path", metavar="FILE", help="What --path is called in the trainer's container, for hints.")
 @click.option("--control", metavar="FILE", help="Holds the controller's reason once it stops this pod.")
@@ -74,12 +71,6 @@ def command(
         unwrapped=unwrapped,
     )
     sidecar.run(arguments, directory, message, result_bytes, mlflow_uri)
-
-
-def metric_names(text: str) -> tuple[str, ...]:
-    if not (names := tuple(name.strip() for name in text.split(",") if name.strip())):
-        raise BadInput("--metrics names no metric; write, for example, --metrics=accuracy,loss")
-    return names
 
 
 def _objective(text: str) -> Objective:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from webhook.cli.collect import Lines, metric_names
+from webhook.cli.metric_options import OnePerLine, metric_names
 from webhook.contract import keys
 from webhook.contract.collector import FORMATS, MAX_METRICS, Arguments
 from webhook.contract.result import Metric, sparkline
@@ -19,7 +19,7 @@ from webhook.pod.collector.survey import MOST_NAMES, survey
 @click.command("scan")
 @click.argument("file", type=click.Path(exists=True, allow_dash=True))
 @click.option("--metrics", metavar="NAME,...", help="Read only these, just as a trial would.")
-@click.option("--pattern", type=Lines(), multiple=True, metavar="REGEX", help="Its two groups: a name, a value.")
+@click.option("--pattern", type=OnePerLine(), multiple=True, metavar="REGEX", help="Its two groups: a name, a value.")
 @click.option(
     "--format", "format_", type=click.Choice(FORMATS), help="By default tensorboard for event files, or text."
 )

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from webhook.admission.certificates import issuing
 from webhook.admission.certificates.shared import SECRET, bundle_of, pair_in, secret_path, service_host
 from webhook.kube import Json, selectors
+from webhook.kube.client.api import Api
 from webhook.operations import manifests
 from webhook.operations.cluster import objects, registration, rights, rollout
 from webhook.operations.doctor.findings import REINSTALL, Finding, Inspection, failed, ok, warning
@@ -32,10 +33,7 @@ async def check_endpoints(inspection: Inspection) -> AsyncIterator[Finding]:
     if not deployment or not await api.get(objects.path(service)):
         yield failed(f"{objects.title(service if deployment else rollout.reference(home))} is missing", REINSTALL)
         return
-    of_service = {"labelSelector": f"kubernetes.io/service-name={NAME}"}
-    slices = await objects.list_all(api, "discovery.k8s.io/v1", "EndpointSlice", home, of_service)
-    endpoints = [endpoint for each in slices for endpoint in each.get("endpoints") or []]
-    ready = len({each.get("targetRef", {}).get("name") for each in endpoints if each["conditions"].get("ready")})
+    ready = await _count_ready_endpoints(api, home)
     pods, replicas = await rollout.pods(api, home), deployment["spec"]["replicas"]
     fix = f"see `kubectl -n {home} describe pods` and their logs; then {REINSTALL}"
     if replicas == 0:
@@ -50,6 +48,14 @@ async def check_endpoints(inspection: Inspection) -> AsyncIterator[Finding]:
         yield warning("one replica is all there is", f"kubectl -n {home} scale deployment/{NAME} --replicas=2")
     else:
         yield ok(f"{ready} replicas of {manifests.container_of(deployment)['image']} are ready")
+
+
+async def _count_ready_endpoints(api: Api, home: str) -> int:
+    """Return how many pods the Service sends requests to. A pod with two addresses counts once."""
+    of_service = {"labelSelector": f"kubernetes.io/service-name={NAME}"}
+    slices = await objects.list_all(api, "discovery.k8s.io/v1", "EndpointSlice", home, of_service)
+    endpoints = [endpoint for each in slices for endpoint in each.get("endpoints") or []]
+    return len({each.get("targetRef", {}).get("name") for each in endpoints if each["conditions"].get("ready")})
 
 
 async def check_certificate(inspection: Inspection) -> AsyncIterator[Finding]:

@@ -14,11 +14,8 @@ _OFF_VALUES = ("disabled", "false")  # values of our label that are no typo for 
 
 async def namespaces_to_check(inspection: Inspection) -> list[Json]:
     """Return the namespace that the user asked about, or else all of them. Those being deleted are left out."""
-    candidates = (
-        [inspection.only_namespace]
-        if inspection.only_namespace
-        else await objects.list_all(inspection.api, "v1", "Namespace")
-    )
+    only = inspection.only_namespace
+    candidates = [only] if only else await objects.list_all(inspection.api, "v1", "Namespace")
     return [each for each in candidates if "deletionTimestamp" not in each["metadata"]]
 
 
@@ -61,7 +58,7 @@ async def check_namespaces(inspection: Inspection) -> AsyncIterator[Finding]:
         elif inspection.only_namespace or (was_meant_to_be_enabled and inspection.registration):
             yield why_uncovered(namespace, inspection.registration, inspection.home)
     if covered:
-        more = f" and {len(covered) - _MAX_NAMED} more" if covered[_MAX_NAMED:] else ""
+        more = f" and {len(covered) - _MAX_NAMED} more" if len(covered) > _MAX_NAMED else ""
         yield ok(f"trials are made in {', '.join(covered[:_MAX_NAMED])}{more}")
     elif inspection.registration and not inspection.only_namespace:
         yield warning("none is enabled yet", "trialhook enable NAMESPACE")
@@ -73,15 +70,14 @@ async def _check_pull_secrets(inspection: Inspection, namespace: Json) -> Findin
     Public images need none, so it is only a warning unless `enable` once gave the right or an account has pull secrets.
     """
     name = namespace["metadata"]["name"]
-    if not await rights.missing_from_account(
-        inspection.api, inspection.home, [rights.Right("get", "", "secrets", name)]
-    ):
+    get_secrets = rights.Right("get", "", "secrets", name)
+    if not await rights.missing_from_account(inspection.api, inspection.home, [get_secrets]):
         return None
     accounts = await objects.list_all(inspection.api, "v1", "ServiceAccount", name)
     is_needed = namespaces.was_labelled_by_us(namespace) or any(each.get("imagePullSecrets") for each in accounts)
     text = f"the webhook may not read the pull secrets in {name}, so it cannot look up a private image there"
     fix = namespaces.enable_command(namespace)
-    if keys.INJECTION not in objects.labels(namespace):  # `enable` would also make candidates other Job there a trial
+    if keys.INJECTION not in objects.labels(namespace):  # `enable` would also make every other Job there a trial
         fix = (
             f"kubectl -n {name} create rolebinding trialhook-pull-secrets "
             f"--clusterrole=trialhook-pull-secrets --serviceaccount={inspection.home}:trialhook"

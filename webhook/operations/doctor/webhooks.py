@@ -51,15 +51,12 @@ def _differences(live: dict[str, Json], home: str, switches: tuple[str, ...]) ->
     """Name the entries and fields in which `live` differs from what `install` registers with these switches."""
     rendered = manifests.render(manifests.InstallOptions(namespace=home, switches=frozenset(switches)))
     wanted = registration.entries(manifests.find(rendered, manifests.REGISTRATION_KIND))
-    return [
-        *(f"the entry {name}" for name in sorted(wanted.keys() ^ live.keys())),
-        *(
-            f"{name}: {key}"
-            for name, entry in wanted.items()
-            for key in entry
-            if name in live and key not in _TUNABLE and not _matches(live[name].get(key), entry[key])
-        ),
-    ]
+    differences = [f"the entry {name}" for name in sorted(wanted.keys() ^ live.keys())]
+    for name, entry in wanted.items():
+        if name in live:
+            compared = (key for key in entry if key not in _TUNABLE)
+            differences += [f"{name}: {key}" for key in compared if not _matches(live[name].get(key), entry[key])]
+    return differences
 
 
 def _matches(live: Any, wanted: Any) -> bool:
