@@ -123,7 +123,7 @@ def _resources(container: Json, path: str, spec: Json, trial: Trial) -> list[Jso
         amounts[name] = request if limit is None else limit
 
     def total(resources: list[str]) -> str:
-        return str(math.ceil(sum(amount(amounts[name], f"{path}.resources: {name}") for name in resources)))
+        return str(sum(math.ceil(amount(amounts[name], f"{path}.resources: {name}")) for name in resources))
 
     entries = [{"name": "TRIAL_CPUS", "value": total(["cpu"])}] if "cpu" in amounts else []
     if not own.get("claims"):  # which devices a claim brings is not known until the pod is placed

@@ -39,34 +39,32 @@ class Selection(NamedTuple):
 
 
 def select(subject: Subject, trying: Profile | None) -> Selection:
-    """A profile's labels can bring in more profiles. Going on until none joins leaves nothing for a second pass.
+    """Returns the profiles that apply, merged. `trying` is a profile in report mode, to apply as if it were in force.
 
-    `trying` is a reporting profile, to apply as if it were not.
+    A profile's labels can make other profiles match, so this repeats until no more join.
     """
     known, namespace = subject.request.context.profiles, subject.request.namespace
-    applied: frozenset[Profile] = frozenset()
     if not known.may_reach(namespace):
-        return _apply(applied, subject)
-    labels, selection = subject.labels, _apply(applied, subject)
-    for rounds in itertools.count():
-        in_reach = known.matching(namespace, final_labels(subject, labels))
-        usable = [each for each in in_reach if not each.problem and (each.spec.mode != "report" or each is trying)]
+        return _apply(frozenset(), subject)
+    labels = subject.labels
+    applied, selection = frozenset[Profile](), None
+    for round_number in itertools.count(1):
+        matching = known.matching(namespace, final_labels(subject, labels))
+        usable = [each for each in matching if not each.problem and (each.spec.mode != "report" or each is trying)]
         if applied.issuperset(usable):
             break
         applied = applied.union(usable)
         limits.require(len(applied), limits.APPLIED_PROFILES, "the profiles that select the trial", "merge some")
-        limits.require(
-            rounds + 1, limits.SELECTION_ROUNDS, "the profiles that each select by the last one's labels", "merge some"
-        )
+        chain = "the profiles that each select by the last one's labels"
+        limits.require(round_number, limits.SELECTION_ROUNDS, chain, "merge some")
         selection = _apply(applied, subject)
         labels = selection.labels
         if len(labels) == len(subject.labels):
             break
-    if len(applied) > len(usable):  # a label that we add rules one out; a second pass would not see it either
+    if len(applied) > len(usable):  # a label that one profile added rules another out
         selection = _apply(frozenset(usable), subject._replace(labels=labels))
-    if len(in_reach) > len(usable):
-        selection.passed_over.extend(sorted(set(in_reach) - applied, key=profiles.precedence))
-    return selection
+    selection = selection or _apply(applied, subject)
+    return selection._replace(passed_over=sorted(set(matching) - applied, key=profiles.precedence))
 
 
 def narrow_to_pod(subject: Subject, chosen: Selection) -> Selection:

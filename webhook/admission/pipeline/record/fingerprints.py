@@ -4,8 +4,9 @@ A value in a copy that still has its fingerprint is ours, and can be taken out. 
 by the user, and stays. Stored workloads hold these hashes, so the text that is hashed must never change.
 """
 
+import functools
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import msgspec
@@ -23,6 +24,7 @@ _CONTAINERS = ("containers", "initContainers")
 _SHARED_LISTS = ("env", "envFrom", "volumes", "volumeMounts", "imagePullSecrets", "tolerations", "drop", "rules")
 _NEVER_OURS = ("template", "managedFields", "status", keys.ORIGINAL)
 _LONGEST_PLACE = 512  # a longer place is the user's, and is not worth hashing
+_LONGEST_REMEMBERED = 512  # bytes
 _PLAIN_VARIABLE = {"name", "value"}
 _QUANTITIES = ("sizeLimit", "storage")
 _FILLED_IN = ("apiVersion", "divisor", "defaultMode", "expirationSeconds", "volumeMode")  # by the API server
@@ -33,10 +35,11 @@ _HANDED_DOWN[f"pod.metadata.labels.{keys.INJECT}"] = ("labels", keys.INJECT)
 
 def of_additions(before: Workload, after: Workload) -> set[str]:
     """The fingerprint of each value that `after` has and `before` lacks."""
-    found = [*_additions(after.pod, before.pod, "pod")]
+    found = set[str]()
+    _add_new_values(after.pod, before.pod, "pod", found)
     if after.job is not None and before.job is not None:
-        found += _additions(after.job, before.job, "job")
-    return {_fingerprint(place, value) for place, value in found}
+        _add_new_values(after.job, before.job, "job", found)
+    return found
 
 
 def of_identity(workload: Workload, *, with_namespace: bool = True) -> str:
@@ -86,33 +89,43 @@ def without(workload: Workload, recorded: set[str]) -> tuple[Workload, set[str]]
     return bare, kept
 
 
-def _additions(new: Json, old: Json, path: str) -> Iterator[tuple[str, Any]]:
-    """Yields the place and the value of all that was added to one map."""
+def _add_new_values(new: Json, old: Json, path: str, found: set[str]) -> None:
+    """Adds to `found` the fingerprint of all that one map has gained."""
     for key, value in new.items():
         if (was := old.get(key)) == value or key in _NEVER_OURS:
             continue
         place = f"{path}.{key}"
         if type(value) is dict:
-            yield from _additions(value, was or {}, place)
+            _add_new_values(value, was or {}, place, found)
         elif key in _CONTAINERS:
-            known = {container["name"]: container for container in was or ()}
-            for container in value:
-                if (name := container["name"]) in known:
-                    yield from _additions(container, known[name], f"{place}.{name}")
-                else:  # the first finds it in a copy; the second tells whether it would be derived the same again
-                    yield from ((place, name), (f"{place}.{name}", msgspec.json.encode(container).decode()))
+            _add_new_containers(value, was or [], place, found)
         elif key in _SHARED_LISTS:
             present = set(map(msgspec.json.encode, was or ()))
-            yield from ((place, item) for item in value if not present or msgspec.json.encode(item) not in present)
+            for entry in value:
+                if (text := msgspec.json.encode(entry)) not in present:
+                    found.add(_entry_fingerprint(place, text))
         elif key == "command":
             if wrapped := wrapper.parse(value):
-                yield f"{place}.wrapper", " ".join([*wrapped.shell, wrapped.script, *wrapped.settings])
+                found.add(
+                    _fingerprint(f"{place}.wrapper", " ".join([*wrapped.shell, wrapped.script, *wrapped.settings]))
+                )
             if not was:
-                yield place, wrapper.without(value)
+                found.add(_fingerprint(place, wrapper.without(value)))
         elif key == "image":
-            yield place, value.partition("@")[2]
+            found.add(_fingerprint(place, value.partition("@")[2]))
         elif type(value) is not list or not was:
-            yield place, value
+            found.add(_fingerprint(place, value))
+
+
+def _add_new_containers(new: list[Json], old: list[Json], place: str, found: set[str]) -> None:
+    known = {container["name"]: container for container in old}
+    for container in new:
+        if (name := container["name"]) in known:
+            _add_new_values(container, known[name], f"{place}.{name}", found)
+        else:
+            # The first finds the container in a copy. The second tells whether it would be derived the same again.
+            found.add(_fingerprint(place, name))
+            found.add(_fingerprint(f"{place}.{name}", msgspec.json.encode(container).decode()))
 
 
 def _remove_ours(workload: Workload, is_ours: _IsOurs) -> None:
@@ -167,6 +180,16 @@ def _unwrap(container: Json, place: str, is_ours: _IsOurs) -> None:
                 container[key] = wrapper.without(container[key])
 
 
+def _entry_fingerprint(place: str, text: bytes) -> str:
+    """For an entry of a list, given as JSON. Most trials get the same few, so the short ones are remembered."""
+    return _remembered(place, text) if len(text) < _LONGEST_REMEMBERED else _remembered.__wrapped__(place, text)
+
+
+@functools.lru_cache(maxsize=1024)
+def _remembered(place: str, text: bytes) -> str:
+    return _fingerprint(place, msgspec.json.decode(text))
+
+
 def _fingerprint(place: str, value: Any) -> str:
     if type(value) is dict and value.keys() <= _PLAIN_VARIABLE:  # an env entry
         text = f"{place}\0{value.get('name')}={value.get('value', '')}".encode()
@@ -191,6 +214,7 @@ def _as_stored(value: Any) -> Any:
 
 
 def _amount(quantity: Any) -> str:
+    """One spelling for each amount, since the API server rewrites 0.5 as 500m."""
     try:
         return str(quantities.parse(quantity))
     except ValueError:
