@@ -17,7 +17,7 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/shellcheck webhook/pod/wrapper.sh .ci/run tests/cluster/deploy tests/cluster/lab tests/cluster/run
+	$(BIN)/shellcheck webhook/contract/wrapper/*.sh .ci/run tests/cluster/deploy tests/cluster/lab tests/cluster/run
 
 # More workers than a small machine has cores, since many tests wait for a process.
 test: lint

@@ -15,10 +15,12 @@ from tests.support import previewing
 from tests.support.apiserver import api_server
 from tests.support.registry import mirrored_fit_image
 from tests.support.server import serve
+from webhook.contract.wrapper import KATIB_SCRIPT, SCRIPT, STUB
 
 GOLDEN = Path(__file__).with_name("golden")
 CASES = sorted(path.stem for path in GOLDEN.glob("*.yaml") if not path.stem.endswith(".expected"))
 IMAGE = "registry.invalid/trialhook:1"
+SCRIPTS = {STUB: "<stub.sh>", SCRIPT: "<wrapper.sh>", KATIB_SCRIPT: "<wrapper.sh and katib.sh>"}
 
 
 def load(path):
@@ -57,12 +59,13 @@ def run_preview(case, flags, workload=None):
 
 
 def render(obj, warnings):
-    """The wrapper's script has tests of its own, and would drown every case."""
+    """The expected file's text. The wrapper's script is left out, so that a change to it rewrites no case."""
     obj = json.loads(json.dumps(obj))
     for container in obj["spec"].get("template", obj)["spec"]["containers"]:
         words = container.get("command", [])
         if "trialhook" in words[3:5]:
-            words[words.index("trialhook") - 1] = "<wrapper.sh>"
+            at = words.index("trialhook") - 1
+            words[at] = SCRIPTS.get(words[at], words[at])
     return "".join(f"# warning: {warning}\n" for warning in warnings) + yaml.safe_dump(obj, width=1000)
 
 

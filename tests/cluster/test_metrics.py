@@ -65,8 +65,8 @@ def test_a_trainer_that_ends_before_its_collector_can_hear_sigterm_keeps_its_met
     template = workload["spec"]["template"]
     [collector] = template["spec"]["initContainers"]
     # A start so slow that SIGTERM comes first. The shell hears it for us, where Python would only have lost it.
-    wait = "trap 'heard=1' TERM; until [ $heard ]; do sleep 0.2; done; exec trialhook collect \"$@\""
-    collector["command"] = ["/bin/busybox", "sh", "-c", wait, "sh"]
+    wait = "trap 'heard=1' TERM; until [ $heard ]; do sleep 0.2; done"
+    collector["command"][3] = collector["command"][3].replace("exec ", f"{wait}; exec ")
     slow = manifest("v1", "Pod", "slow", {"annotations": METRICS}, spec=template["spec"])
     pod = pods.finished(kube.create(slow, namespace))
     assert pod["spec"]["initContainers"][0]["command"] == collector["command"]

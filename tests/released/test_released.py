@@ -19,7 +19,7 @@ from tests.support.registry import mirrored_fit_image
 from tests.support.server import serve
 from webhook import cli
 from webhook.admission.certificates.shared import SharedCertificate, pair_in
-from webhook.contract.wrapper import SCRIPT
+from webhook.contract.wrapper import COLLECTOR_COMMAND, STUB
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.json"))
 WORKLOADS = [path for release in RELEASES for path in sorted(release.glob("workloads/*.json"))]
@@ -227,8 +227,5 @@ def test_a_wrapper_and_its_collector_are_upgraded_together(flags):
     pod_of(stored)["spec"]["containers"][0]["command"][2] = "an older script"
     pod_of(stored)["metadata"]["annotations"]["trialhook.dev/metrics"] = "f1"
     spec = previewing.once(stored, flags=[*flags, "--image=trialhook:next"]).spec
-    assert (spec["containers"][0]["command"][2], spec["initContainers"][0]["image"]) == (SCRIPT, "trialhook:next")
-    spec["containers"][0]["command"][2] = "its own script"
-    again = previewing.once(stored | {"spec": {"template": pod_of(stored) | {"spec": spec}}}, flags=flags).spec
-    is_new = again["containers"][0]["command"][2] == SCRIPT, again["initContainers"][0]["image"] != "trialhook:next"
-    assert is_new in ((True, True), (False, False))
+    assert (spec["containers"][0]["command"][2], spec["initContainers"][0]["image"]) == (STUB, "trialhook:next")
+    assert tuple(spec["initContainers"][0]["command"]) == COLLECTOR_COMMAND  # which brings that image's own script

@@ -9,7 +9,7 @@ import jsonpatch
 import msgspec
 
 from webhook.admission.pipeline.explain import Entry
-from webhook.contract.wrapper import SCRIPT
+from webhook.contract.wrapper import KATIB_SCRIPT, SCRIPT
 from webhook.errors import printable
 from webhook.kube import Json, documents
 
@@ -66,7 +66,7 @@ def _abridged(value: Any) -> Any:
         return {key: _abridged(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_abridged(item) for item in value]
-    return "<the wrapper's script, which -o yaml prints>" if value == SCRIPT else value
+    return "<the wrapper's script, which -o yaml prints>" if value in (SCRIPT, KATIB_SCRIPT) else value
 
 
 def _coloured(line: str) -> str:

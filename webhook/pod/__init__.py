@@ -1,1 +1,1 @@
-"""What runs inside a trial's pod: the wrapper around the trainer, and the collector beside it."""
+"""What runs inside a trial's pod: the collector. The wrapper, which admission ships too, is in contract/."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -14,9 +15,11 @@ from tests.pod.wrapper.sandbox import Sandbox
 from tests.pod.wrapper.shells import SHELLS
 from tests.support import katib, kubelet, previewing
 from tests.support.objects import owned_by, pod
+from webhook.contract import wrapper
 
 # A runtime starts a container with no signal ignored, which is not how `nohup` or `&` starts these tests.
 DEFAULT_SIGNALS = (shutil.which("env"), "--default-signal")
+PACKAGES = Path(wrapper.__file__).parents[3]
 
 
 @dataclass
@@ -25,6 +28,7 @@ class Node:
     shell: Path  # named sh, as in an image
     volume: Path
     started: list
+    has_collector: bool = True
 
     def admit(self, container, *others, as_katib=False, annotations=None, flags=(), **spec):
         """The primary container, once admitted. `as_katib` is True, or the Trial."""
@@ -43,7 +47,15 @@ class Node:
         assert words[0] == "/bin/sh"
         return [str(self.shell), *words[1:]]
 
+    def copy_wrapper(self):
+        """Runs the collector's command up to where Python would start, and returns its exit code."""
+        _, _, _, copy, *_ = kubelet.argv({"command": wrapper.COLLECTOR_COMMAND})
+        copy = re.sub(r"/opt/\S+/site-packages", str(PACKAGES), copy).replace("/var/log/trialhook", str(self.volume))
+        return subprocess.run([self.shell, "-c", copy, "true"], umask=0o077).returncode
+
     def start(self, container, env=None, prefix=(), **options):
+        if self.has_collector and wrapper.STUB in container["command"] and not (self.volume / "wrapper.sh").exists():
+            self.copy_wrapper()
         env = {"PATH": os.environ["PATH"]} | kubelet.environment(container) | (env or {})
         options = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | options
         command = [*DEFAULT_SIGNALS, *prefix, *self.argv(container)]

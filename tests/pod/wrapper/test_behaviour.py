@@ -118,7 +118,7 @@ def test_a_full_volume_does_not_harm_the_trainer(node):
 
 
 def test_a_volume_that_takes_no_file_is_reported_and_the_trainer_runs(node):
-    node.volume.rmdir()
+    (node.volume / ".trialhook-pipe").mkdir()  # fails as a full volume does, and needs no root
     code, output, errors = node.run(node.admit(script("echo trained; exit 5")))
     assert (code, output) == (5, b"trained\n")
     assert b"metrics are lost" in errors

@@ -1,4 +1,4 @@
-"""Our own collector, as a native sidecar, and the volumes on which it meets the wrapper."""
+"""Our own collector, as a native sidecar, and the volumes that it shares with the wrapper."""
 
 import posixpath
 
@@ -8,18 +8,18 @@ from webhook.admission.mutations import added, env, fitting, metrics_path
 from webhook.admission.mutations.notes import Notes, changed, warning
 from webhook.admission.trial import Collection, Trial
 from webhook.contract import collector as protocol
-from webhook.contract import keys, parameters
+from webhook.contract import keys, parameters, wrapper
 from webhook.contract.profile.metrics import Mlflow
 from webhook.errors import Denial
 from webhook.kube import Json, defaults, mounts
 from webhook.kube.expansion import literal
 from webhook.kube.workloads import Workload, named
 
-# Not where the trainer has it, which could hide the collector's own files.
+# The collector mounts `metrics.path` here, since at the trainer's path it could hide the collector's own files.
 _SOURCE_DIRECTORY = "/var/lib/trialhook/source"
 _CONTROL_DIRECTORY = "/var/lib/trialhook/control"
 # No size limit: the kubelet would evict the trainer for exceeding it.
-_MEETING_VOLUME = {"name": "trialhook-metrics", "emptyDir": {}}
+_SHARED_VOLUME = {"name": "trialhook-metrics", "emptyDir": {}}
 _STOP_ITEM = {"path": protocol.STOP_FILE, "fieldRef": {"fieldPath": f"metadata.annotations['{keys.STOP}']"}}
 _CONTROL_VOLUME = {"name": "trialhook-control", "downwardAPI": {"items": [_STOP_ITEM]}}
 
@@ -32,13 +32,13 @@ _MESSAGE_BYTES_PER_POD = 12 * 1024
 _LATER_CONTAINERS = 2  # room for what a service mesh adds after us
 
 
-def meeting_mount(spec: Json, trainer: Json) -> Json:
-    """Where the wrapper keeps its files. It is added if the trainer has none yet."""
-    return added.own_mount(spec, trainer, _MEETING_VOLUME, protocol.DIRECTORY)
+def shared_mount(spec: Json, trainer: Json) -> Json:
+    """The trainer's mount of the volume that it shares with the collector, which is added if need be."""
+    return added.own_mount(spec, trainer, _SHARED_VOLUME, protocol.DIRECTORY)
 
 
 def control_mount(spec: Json, trainer: Json) -> Json:
-    """Where the controller's order to stop arrives. It is added if the trainer has none yet."""
+    """The trainer's mount where the controller's order to stop arrives, which is added if need be."""
     return added.own_mount(spec, trainer, _CONTROL_VOLUME, _CONTROL_DIRECTORY, readOnly=True)
 
 
@@ -57,7 +57,7 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
             "spec.restartPolicy: with Always the trainer runs again and again, and its result is never final; set Never"
         )
 
-    meeting = meeting_mount(spec, trainer)
+    shared = shared_mount(spec, trainer)
     yield changed("where the trainer and the collector meet", source)
     control = control_mount(spec, trainer) if wanted.obeys_controller else None
     yield changed("where the controller's order to stop arrives", source)
@@ -70,15 +70,15 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
     collector = protocol.container_in(spec) or _add_collector(spec, trainer, trial, wanted)
     args = _arguments(wanted, inner_path, trial).to_words()
     if collector.get("args") != args:  # new, or from an earlier pass that asked for something else
-        collector |= {"args": args, "image": trial.own_image}
+        collector |= {"image": trial.own_image, "command": list(wrapper.COLLECTOR_COMMAND), "args": args}
     for mount, place in (
-        (meeting, protocol.DIRECTORY),
+        (shared, protocol.DIRECTORY),
         (source_mount, _SOURCE_DIRECTORY),
         (control, _CONTROL_DIRECTORY),
     ):
         if mount and not mounts.at(collector, place):
             added.share_mount(
-                mount, trainer, collector, mountPath=place, **({} if mount is meeting else {"readOnly": True})
+                mount, trainer, collector, mountPath=place, **({} if mount is shared else {"readOnly": True})
             )
     if wanted.options.mlflow.uri and not named(collector.get("env"), protocol.MLFLOW_URI):
         _connect_mlflow(collector, trainer, wanted.options.mlflow)
@@ -88,13 +88,14 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
 
 
 def mend(workload: Workload) -> Notes:
-    """A webhook built before native sidecars drops the field that it does not know, and the pod would hang in Init."""
+    """Restores the collector's `restartPolicy`, which a webhook built before native sidecars drops as unknown."""
     if (collector := protocol.container_in(workload.spec)) and collector.get("restartPolicy") != "Always":
         collector["restartPolicy"] = "Always"
         yield changed("another webhook dropped it, and the trainer would never start", "trialhook")
 
 
 def warn_of_failure_rules(workload: Workload, collector: str, trainer: Json) -> Notes:
+    """Warns of each rule in the Job's podFailurePolicy that the collector's own exit code could trigger."""
     policy = workload.job["spec"].get("podFailurePolicy", {}) if workload.job else {}
     for index, rule in enumerate(policy.get("rules", ())):
         codes = rule.get("onExitCodes", {})
@@ -107,7 +108,7 @@ def warn_of_failure_rules(workload: Workload, collector: str, trainer: Json) -> 
 
 
 def pass_parameters(collector: Json, trainer: Json) -> None:
-    """For MLflow, which the collector tells."""
+    """Gives the collector the trainer's parameters, which it sends to MLflow."""
     text = literal(msgspec.json.encode(parameters.read_parameters(trainer)).decode())
     if entry := named(collector["env"], protocol.PARAMETERS):
         entry["value"] = text
@@ -116,7 +117,7 @@ def pass_parameters(collector: Json, trainer: Json) -> None:
 
 
 def _add_collector(spec: Json, trainer: Json, trial: Trial, wanted: Collection) -> Json:
-    """As the last sidecar, which the kubelet ends first: a mesh's proxy is then still there to carry its last words."""
+    """Adds it as the last sidecar. The kubelet ends that one first, so a mesh's proxy still carries its requests."""
     chosen = wanted.options.resources
     resources = (
         msgspec.to_builtins(chosen.value) if chosen else fitting.usual_resources(spec, trial, _REQUESTS, _LIMITS)
@@ -125,7 +126,7 @@ def _add_collector(spec: Json, trainer: Json, trial: Trial, wanted: Collection) 
     spec.setdefault("initContainers", []).append(collector)
     containers = len(spec["containers"]) + len(spec["initContainers"]) + (trial.shell.value == "injected")
     share = {"name": protocol.RESULT_BYTES, "value": str(_MESSAGE_BYTES_PER_POD // (containers + _LATER_CONTAINERS))}
-    collector |= {"restartPolicy": "Always", "command": list(protocol.COMMAND), "env": [*env.identity(trial), share]}
+    collector |= {"restartPolicy": "Always", "env": [*env.identity(trial), share]}
     return collector
 
 
@@ -146,7 +147,7 @@ def _arguments(wanted: Collection, inner_path: str | None, trial: Trial) -> prot
 
 
 def _connect_mlflow(collector: Json, trainer: Json, mlflow: Mlflow) -> None:
-    """The collector logs in as the trainer would."""
+    """Gives the collector MLflow's address, and the trainer's variables and certificates to log in with."""
     entries = {entry["name"]: entry for entry in trainer.get("env", ()) if entry["name"].startswith("MLFLOW_")}
     added.lend_env(trainer, collector, set(entries), with_sources=True)
     pass_parameters(collector, trainer)

@@ -1,4 +1,4 @@
-"""The volume under `metrics.path`. A new one hides what the image has in that directory, so it must hold nothing."""
+"""The volume under `metrics.path`. A new one hides what the image has there, so it is refused where that matters."""
 
 import itertools
 import posixpath
@@ -35,7 +35,7 @@ _SHARED_VOLUMES = ("persistentVolumeClaim", "nfs", "hostPath", "csi")
 
 
 def needs_image(workload: Workload, trial: Trial) -> bool:
-    """Whether a new volume could hide the image's own working directory."""
+    """Whether the image's working directory must be looked up, since a new volume could hide it."""
     if not (wanted := trial.collection) or not wanted.is_primary_pod or not wanted.options.path:
         return False
     trainer = workload.spec["containers"][trial.container.value]
@@ -59,13 +59,13 @@ def find_or_mount(workload: Workload, trial: Trial, options: Metrics) -> tuple[J
     _, trainer = workload.container(trial.container.value)
     if found := mounts.holding(trainer, path):  # which may be a mount of the file alone
         mount = found[0]
-        if trial.sweep and (kind := _sharing(workload.spec, mount)):
+        if trial.sweep and (kind := _shared_volume_kind(workload.spec, mount)):
             raise Denial(
                 "bad_metrics",
                 f"metrics.path ({options.path.source}): it is on the {kind} volume {mount['name']}, so each trial of"
                 " the sweep would report the others' values; give that mount `subPathExpr: $(TRIAL_NAME)`",
             )
-    elif hidden := next(_hidden(directory, trainer, trial.images.get(trainer["name"], Image())), None):
+    elif hidden := next(_hidden_by_volume(directory, trainer, trial.images.get(trainer["name"], Image())), None):
         raise Denial(
             "hides_files",
             f"metrics.path ({options.path.source}): {directory} is on no volume, and a new one there would hide"
@@ -78,22 +78,24 @@ def find_or_mount(workload: Workload, trial: Trial, options: Metrics) -> tuple[J
     return mount, posixpath.relpath(options.path.value, "/" + mount["mountPath"].lstrip("/"))
 
 
-def _sharing(spec: Json, mount: Json) -> str | None:
+def _shared_volume_kind(spec: Json, mount: Json) -> str | None:
     """The kind of the mount's volume, if all of a Job's pods see the same files there."""
     volume = named(spec.get("volumes"), mount["name"]) or {}
     is_own_folder = references(mount.get("subPathExpr", "")) - {keys.EXPERIMENT_VARIABLE, keys.NAMESPACE_VARIABLE}
     return None if is_own_folder else next((kind for kind in _SHARED_VOLUMES if kind in volume), None)
 
 
-def _hidden(directory: str, trainer: Json, image: Image) -> Iterator[str]:
-    def holds(path: str) -> bool:
+def _hidden_by_volume(directory: str, trainer: Json, image: Image) -> Iterator[str]:
+    """Describes each thing that the trainer needs and that a new volume at `directory` would hide."""
+
+    def is_hidden(path: str) -> bool:
         whole = posixpath.normpath(posixpath.join(start, path))
         return f"{whole}/".startswith(f"{directory}/") and not mounts.holding(trainer, whole)
 
     start = (trainer.get("workingDir") or image.working_dir or "/")[:MAX_PATH]
     if directory == "/" or _SYSTEM.fullmatch(directory):
         yield "a system directory"
-    if holds("."):
+    if is_hidden("."):
         yield f"the working directory {start[:256]}"
     command, args = trainer.get("command", []), trainer.get("args", [])
     words = command + args if command else [*image.entrypoint, *(args or image.cmd)]
@@ -101,10 +103,10 @@ def _hidden(directory: str, trainer: Json, image: Image) -> Iterator[str]:
     text = " ".join(wrapper.without(words))[:_LONGEST_COMMAND].replace("\\\n", " ")
     text = expand(text, lambda name: env[name][:_LONGEST_VALUE] if name in env else None)[:_LONGEST_COMMAND]
     programs = itertools.islice(_programs(text), _MOST_PROGRAMS)
-    yield from (f"the program at {word[:256]}" for word in programs if holds(word))
+    yield from (f"the program at {word[:256]}" for word in programs if is_hidden(word))
     for name in ("PATH", "PYTHONPATH"):
         folders = env.get(name, "").split(":")[:_MOST_PROGRAMS]
-        yield from (f"{each[:256]}, which is on its {name}" for each in folders if each[:1] == "/" and holds(each))
+        yield from (f"{each[:256]}, which is on its {name}" for each in folders if each[:1] == "/" and is_hidden(each))
 
 
 def _programs(text: str) -> Iterator[str]:

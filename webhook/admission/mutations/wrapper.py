@@ -1,4 +1,4 @@
-"""Puts wrapper.sh in front of the trainer's command."""
+"""Puts the wrapper in front of the trainer's command."""
 
 import posixpath
 import re
@@ -35,13 +35,9 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
         yield changed("a shell for an image that has none", trial.shell.source)
 
     command = container.get("command", [])
-    script = wrapper.SCRIPT
     if earlier := wrapper.parse(command):
         join = earlier.setting("join") or ""
         argv = Argv(earlier.command, int(join) if re.fullmatch("[0-9]{1,6}", join) else None)
-        # A script and a collector of different releases might not understand each other.
-        if (collector.container_in(workload.spec) or {}).get("image") != trial.own_image:
-            script = earlier.script
     elif wrapper.is_among(command + container.get("args", [])):
         return  # another injector has put its own program in front, and runs ours
     elif trial.katib and any(
@@ -66,14 +62,29 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
         yield from _warn_of_lost_variables(path, container)
 
     settings = _settings(workload.spec, container, trial, argv, shell)
+    script = _script(workload.spec, trial, argv, earlier)
     wrapped = wrapper.Wrapped(shell, script, settings, argv.command).to_words()
     if wrapped != command:
         container["command"] = wrapped
         yield changed("runs the command unchanged, and tells the collector what it prints and how it ends", source)
 
 
+def _script(spec: Json, trial: Trial, argv: Argv, earlier: wrapper.Wrapped | None) -> str:
+    """The stub if the pod's collector brings wrapper.sh, and otherwise a whole script."""
+    sidecar, is_for_katib = collector.container_in(spec), bool(trial.katib and trial.katib.collector)
+    if sidecar and not is_for_katib and tuple(sidecar.get("command", ())) == wrapper.COLLECTOR_COMMAND:
+        # If wrapper.sh never came, the stub could not run words that are yet to be joined.
+        return wrapper.STUB if argv.join_after is None else wrapper.SCRIPT
+    if earlier:
+        was_for_katib = any(word.startswith(wrapper.KATIB_WORDS) for word in earlier.settings)
+        has_lost_collector = earlier.script == wrapper.STUB and not sidecar
+        if was_for_katib == is_for_katib and not has_lost_collector:
+            return earlier.script  # it may be another release's, and must stay with that release's collector
+    return wrapper.KATIB_SCRIPT if is_for_katib else wrapper.SCRIPT
+
+
 def _settings(spec: Json, trainer: Json, trial: Trial, argv: Argv, shell: list[str]) -> list[str]:
-    """See the top of wrapper.sh."""
+    """The words between the script and the trainer's command, which `_th_read_settings` in wrapper.sh explains."""
     directory, log, mode = "", None, []
     if trial.katib and (katib := trial.katib.collector):
         directory = literal(
@@ -82,7 +93,7 @@ def _settings(spec: Json, trainer: Json, trial: Trial, argv: Argv, shell: list[s
         log = katib.log and f"{directory}/{posixpath.basename(katib.log)}"
         mode = [wrapper.KATIB_WORDS + literal(katib.directory or "")]
     elif wanted := trial.collection:
-        directory = collector_volumes.meeting_mount(spec, trainer)["mountPath"]
+        directory = collector_volumes.shared_mount(spec, trainer)["mountPath"]
         log = f"{directory}/{collector.LOG_FILE}" if wanted.is_primary_pod and not wanted.options.path else None
         mode = ["watch"] if wanted.rules and not wanted.has_peers else []
         if wanted.obeys_controller:
@@ -115,7 +126,7 @@ def _warn_of_lost_variables(path: str, container: Json) -> Notes:
 
 
 def _inject_shell(spec: Json, trainer: Json, trial: Trial) -> str:
-    """Returns the trainer's directory that will hold busybox."""
+    """Adds an init container that copies busybox to a volume, and returns where the trainer has that volume."""
     mount = added.own_mount(
         spec, trainer, {"name": keys.SHELL_CONTAINER, "emptyDir": {}}, _SHELL_DIRECTORY, readOnly=True
     )
