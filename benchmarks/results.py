@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.controller import admitted_template, result
 from benchmarks.harness import report
 from tests.outcomes.controller.trials import Trials
-from tests.outcomes.results.namespace import Namespace
+from tests.outcomes.leaderboard.namespace import Namespace
 from tests.support.apiserver import api_server
 
 SIZES = (200, 2000)

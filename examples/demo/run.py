@@ -1,26 +1,25 @@
 """`make demo`: a Job and a Pod become trials and run, with no cluster, no Docker and no root."""
 
 import difflib
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+import click
 import jsonpatch
 import kubelet
 import registry
 import server
 import yaml
-from rich.console import Console
-from rich.table import Table
 from server import Json
 
 HERE = Path(__file__).parent
 NAMESPACE = "research"
 
 sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # for terminals that know only ASCII
-console = Console(highlight=False, markup=False, soft_wrap=True)
 
 
 def main() -> None:
@@ -30,9 +29,9 @@ def main() -> None:
         flag = f"--registries={settings}"
         with server.serve(flag) as webhook:
             heading("A webhook and a registry")
-            console.print(f"`trialhook serve` is at https://127.0.0.1:{webhook.port}, with a certificate of its own.")
-            console.print(f"A registry at {address} holds the config of {registry.IMAGE}:")
-            console.print(f"  {as_yaml(registry.COMMAND, flow=True).strip()}", style="cyan")
+            click.echo(f"`trialhook serve` is at https://127.0.0.1:{webhook.port}, with a certificate of its own.")
+            click.echo(f"A registry at {address} holds the config of {registry.IMAGE}:")
+            click.secho(f"  {as_yaml(registry.COMMAND, flow=True).strip()}", fg="cyan")
 
             heading("A Job with one annotation and no command becomes a trial")
             job = admit(webhook, "job.yaml")
@@ -48,33 +47,31 @@ def main() -> None:
             results[name] = kubelet.run(its_pod, NAMESPACE, Path(scratch, name))
 
     heading("The metrics, from each collector's termination message")
-    console.print(table(results))
-    console.print("\nNext: .venv/bin/trialhook preview YOUR-JOB.yaml -o diff --explain")
+    click.echo(table(results))
+    click.echo("\nNext: .venv/bin/trialhook preview YOUR-JOB.yaml -o diff --explain")
     sys.exit(max(exit_code for exit_code, _ in results.values()))
 
 
 def heading(text: str) -> None:
-    console.print(f"\n── {text} ".ljust(min(console.width, 100), "─"), style="bold")
+    click.secho(f"\n── {text} ".ljust(min(shutil.get_terminal_size().columns, 100), "─"), bold=True)
 
 
 def admit(webhook: server.Server, file: str, brief: bool = False) -> Json:
     written = yaml.safe_load((HERE / file).read_text())
     started = time.monotonic()
     patch = webhook.mutate(written, NAMESPACE)
-    console.print(
-        f"POST /mutate: a patch of {len(patch)} operations, in {(time.monotonic() - started) * 1000:.0f} ms\n"
-    )
+    click.echo(f"POST /mutate: a patch of {len(patch)} operations, in {(time.monotonic() - started) * 1000:.0f} ms\n")
     trial: Json = jsonpatch.apply_patch(written, patch)
     print_diff(written, trial, folded={"env", "securityContext", "initContainers"} if brief else set())
     again = webhook.mutate(trial, NAMESPACE)
-    console.print(f"\nThe result, sent again: a patch of {len(again)} operations")
+    click.echo(f"\nThe result, sent again: a patch of {len(again)} operations")
     return trial
 
 
 def print_diff(before: Json, after: Json, folded: set[str]) -> None:
     old, new = (as_yaml(shortened(each, folded)).splitlines() for each in (before, after))
     for line in list(difflib.unified_diff(old, new, n=len(new)))[3:]:
-        console.print(f"{line[0]} {line[1:]}", style={"+": "green", "-": "red"}.get(line[0]))
+        click.secho(f"{line[0]} {line[1:]}", fg={"+": "green", "-": "red"}.get(line[0]))
 
 
 def shortened(value: object, folded: set[str]) -> object:
@@ -114,15 +111,16 @@ def explain(file: str, flag: str) -> None:
     if shown.returncode:
         sys.exit(shown.stderr)
     for line in shown.stderr.splitlines():
-        console.print(line, style="dim" if line.startswith("    ") else None)
+        click.secho(line, dim=line.startswith("    "))
 
 
-def table(results: dict[str, tuple[int, Json]]) -> Table:
-    rows = Table("trial", "exit code", "metric", "last", "min", "max", "reports", box=None, pad_edge=False)
+def table(results: dict[str, tuple[int, Json]]) -> str:
+    rows = [["trial", "exit code", "metric", "last", "min", "max", "reports"]]
     for name, (exit_code, result) in results.items():
         for metric, series in result["metrics"].items():
-            rows.add_row(name, str(exit_code), metric, *(str(series[key]) for key in ("last", "min", "max", "count")))
-    return rows
+            rows.append([name, str(exit_code), metric, *(str(series[key]) for key in ("last", "min", "max", "count"))])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 if __name__ == "__main__":

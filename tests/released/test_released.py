@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 import pytest
 
-from tests.outcomes.results.namespace import Namespace
+from tests.outcomes.leaderboard.namespace import Namespace
 from tests.pod.collector.pod import Pod
 from tests.support import previewing
 from tests.support.apiserver import api_server

@@ -8,7 +8,7 @@ from webhook.errors import BadInput
 from webhook.kube import durations
 from webhook.kube.client.api import connect
 from webhook.outcomes import controller
-from webhook.outcomes.controller.records import Retention
+from webhook.outcomes.controller.store import Retention
 
 
 @click.command("controller")

@@ -13,7 +13,7 @@ import click
 from webhook.cli.terminal import check_namespace, cluster_options
 from webhook.errors import BadInput, Failure
 from webhook.kube import names
-from webhook.outcomes.results.ranking import Ranking
+from webhook.outcomes.leaderboard.ranking import Ranking
 from webhook.outcomes.status.model import STATES
 
 
@@ -51,7 +51,7 @@ def command(plot: Path | None, kubeconfig: str | None, context: str | None, **fl
     """Compare trials by their metrics: stored, finished and running ones."""
     import asyncio
 
-    from webhook.outcomes.results.show import ResultsOptions, show
+    from webhook.outcomes.leaderboard.show import ResultsOptions, show
 
     options = ResultsOptions(**flags)
     if options.namespace:
@@ -67,13 +67,13 @@ def command(plot: Path | None, kubeconfig: str | None, context: str | None, **fl
 
 
 def _drawing_into(path: Path) -> Callable[[Ranking], None]:
-    """Fails now, rather than after a long wait."""
+    """A function that draws a ranking into `path`. The path is checked now, and not after a long --wait."""
     if path.suffix.lower() not in (".png", ".svg"):
         raise BadInput(f"--plot: {path} has no known ending; name a .png or .svg file")
     if not path.parent.is_dir():
         raise BadInput(f"--plot: there is no folder {path.parent}; create it, or choose another place")
     try:
-        from webhook.outcomes.results.plot import draw
+        from webhook.outcomes.leaderboard.plot import draw
     except ImportError:
         raise Failure("--plot needs matplotlib; install it with `pip install matplotlib`") from None
     return functools.partial(draw, path=path)

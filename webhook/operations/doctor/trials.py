@@ -8,7 +8,7 @@ from webhook.operations import manifests
 from webhook.operations.cluster import namespaces, objects, rights, rollout
 from webhook.operations.doctor import tenants
 from webhook.operations.doctor.findings import REINSTALL, Finding, Inspection, failed, ok, warning
-from webhook.outcomes.observer.reader import read_trials
+from webhook.outcomes.observer.trials import read_trials
 from webhook.outcomes.status.model import TrialStatus
 
 _SHOWN = 10

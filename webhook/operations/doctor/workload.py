@@ -18,7 +18,7 @@ from webhook.operations.cluster import namespaces, objects, registration
 from webhook.operations.doctor import tenants, trials
 from webhook.operations.doctor.findings import Finding, failed, ok, warning
 from webhook.operations.manifests import NAME
-from webhook.outcomes.observer.reader import read_trials
+from webhook.outcomes.observer.trials import read_trials
 
 _LONG_RUNNING = ("ReplicaSet", "StatefulSet", "DaemonSet")
 _NEVER = ("ReplicationController", "Node")

@@ -1,9 +1,9 @@
 """`trialhook controller`: stores results, stops whole runs, ends stuck trials, and gives profiles a status.
 
-    watches ─► cache.py ─► queue.py ─► reconcile.py ─► records.py (TrialResults)
-    logs ───► listener.py ───┘              └────────► actions.py (Pods, Jobs, Events)
+    watches ─► cache.py ─► queue.py ─► reconcile.py ─► store.py (TrialResults)
+    logs ────► polling.py ───┘              └────────► stopping.py ─► actions.py (Pods, Jobs, Events)
 
-Every write may be repeated, and all that must outlast a restart is on the objects.
+Every write is safe to repeat, and whatever must survive a restart is kept on the cluster's objects.
 """
 
 import asyncio
@@ -17,26 +17,26 @@ from webhook.errors import Failure
 from webhook.kube.client.api import Api
 from webhook.kube.kinds import JOBS, PODS
 from webhook.log import log
-from webhook.outcomes.controller.cache import Cache, Feed
-from webhook.outcomes.controller.listener import Listener
+from webhook.outcomes.controller.cache import CacheWatch, WorkloadCache
 from webhook.outcomes.controller.median import Standings
+from webhook.outcomes.controller.polling import LogPoller
 from webhook.outcomes.controller.profiles import ProfileStatuses
 from webhook.outcomes.controller.queue import WorkQueue
 from webhook.outcomes.controller.reconcile import Reconciler
-from webhook.outcomes.controller.records import Records, Retention
+from webhook.outcomes.controller.store import ResultStore, Retention
 from webhook.outcomes.status.model import TrialKey
 
 _WORKERS = 8
-_DRAIN_SECONDS = 10  # for the results of pods that are gone already, which only this process has
+_DRAIN_SECONDS = 10  # at shutdown, to store the results of deleted pods, which exist only in this process
 
 
 async def run(api: Api, retention: Retention, host: str, port: int) -> None:
-    """Until SIGTERM or SIGINT."""
+    """Runs the controller until SIGTERM or SIGINT, with its probes on `host` and `port`."""
     queue: WorkQueue[TrialKey] = WorkQueue()
-    cache, standings, profiles = Cache(queue), Standings(), ProfileStatuses(api)
-    records = Records(api, retention, standings, queue)
-    reconciler = Reconciler(api, cache, records, Listener(api, queue), standings)
-    watches = [Feed(api, PODS, cache), Feed(api, JOBS, cache), records]
+    cache, standings, profiles = WorkloadCache(queue), Standings(), ProfileStatuses(api)
+    store = ResultStore(api, retention, standings, queue)
+    reconciler = Reconciler(api, cache, store, LogPoller(api, queue), standings)
+    watches = [CacheWatch(api, PODS, cache), CacheWatch(api, JOBS, cache), store]
 
     def is_ready() -> bool:
         return all(watch.is_filled for watch in watches)
@@ -45,7 +45,7 @@ async def run(api: Api, retention: Retention, host: str, port: int) -> None:
         while not is_ready():  # noqa: ASYNC110
             await asyncio.sleep(0.05)
         log("info", "controlling")
-        await asyncio.gather(queue.work(reconciler.reconcile, _WORKERS), records.keep_within_retention())
+        await asyncio.gather(queue.work(reconciler.reconcile, _WORKERS), store.keep_within_retention())
 
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):

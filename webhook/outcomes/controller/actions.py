@@ -1,4 +1,4 @@
-"""What the controller does to Pods and Jobs, and the Events that say so. Each may be done twice."""
+"""What the controller does to Pods and Jobs, and the Events that say so. Each action is safe to repeat."""
 
 import contextlib
 import hashlib
@@ -17,19 +17,19 @@ from webhook.outcomes.status.model import Reason
 
 _STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 _LONGEST_EVENT = 1000
-_AT_ONCE = {"activeDeadlineSeconds": 1}
+_EXPIRED_DEADLINE = {"activeDeadlineSeconds": 1}
 
 
 async def stop_pod(api: Api, pod: Json, breach: Breach) -> None:
-    """The pod's wrapper sees the annotation through a downward API volume."""
+    """Asks a pod to stop, by an annotation that its wrapper reads through a downward API volume."""
     await _patch(api, pod, {"metadata": {"annotations": {keys.STOP: encode_breach(breach)}}})
 
 
 async def mark_stuck(api: Api, pod: Json, reason: Reason, time: str) -> None:
-    """Leave the reason on a pod that is to be ended, unless it has changed since it was judged.
+    """Gives a pod a condition that says why it will be ended. Raises ApiError if the pod has changed meanwhile.
 
-    A pending one is failed here, as Kubernetes' own collector of pods does: it may have no kubelet, or one that is
-    waiting for a volume and looks at no deadline.
+    A pending pod is also set to Failed, as Kubernetes' pod garbage collector does. A deadline would not end it: it may
+    have no kubelet, or one that is waiting for a volume.
     """
     mark = {"type": keys.STUCK_CONDITION, "status": "True", "reason": reason.code, "message": reason.message}
     status: Json = {"conditions": [mark | {"lastTransitionTime": time}]}
@@ -39,23 +39,23 @@ async def mark_stuck(api: Api, pod: Json, reason: Reason, time: str) -> None:
 
 
 async def end_pod(api: Api, pod: Json) -> None:
-    """By a deadline that has passed, so that the pod stays, with its logs and the reason."""
-    await _patch(api, pod, {"spec": _AT_ONCE})
+    """Ends a pod by giving it an expired deadline. Unlike a deletion, that keeps the pod and its logs."""
+    await _patch(api, pod, {"spec": _EXPIRED_DEADLINE})
 
 
 async def end_job(api: Api, job: Json, reason: Reason) -> None:
-    """By a deadline that has passed, which fails a Job whatever retries it has left."""
+    """Ends a Job by giving it an expired deadline, which fails it even if it has retries left."""
     annotations = {keys.ENDED: msgspec.json.encode([reason.code, reason.message]).decode()}
-    await _patch(api, job, {"metadata": _unchanged(job) | {"annotations": annotations}, "spec": _AT_ONCE})
+    await _patch(api, job, {"metadata": _unchanged(job) | {"annotations": annotations}, "spec": _EXPIRED_DEADLINE})
 
 
-def is_ended(obj: Json) -> bool:
-    """Whether a Pod or a Job has been given that deadline."""
-    return bool(obj["spec"].items() >= _AT_ONCE.items())
+def has_expired_deadline(obj: Json) -> bool:
+    """Whether a Pod or a Job has the deadline that `end_pod` and `end_job` set."""
+    return bool(obj["spec"].items() >= _EXPIRED_DEADLINE.items())
 
 
 async def record_event(api: Api, about: Json, kind: str, code: str, message: str, identity: str) -> None:
-    """An Event of the `kind` Normal or Warning. It is named after `identity`, so a restart does not repeat it."""
+    """Creates a Normal or Warning Event. Its name comes from `identity`, so a restart cannot create it twice."""
     metadata, target = about["metadata"], JOBS if objects.is_job(about) else PODS
     digest = hashlib.sha256(f"{metadata['uid']}/{identity}".encode()).hexdigest()[:16]
     involved = {field: metadata[field] for field in ("namespace", "name", "uid")}
@@ -70,12 +70,12 @@ async def record_event(api: Api, about: Json, kind: str, code: str, message: str
         "lastTimestamp": now(),
         "count": 1,
     }
-    with contextlib.suppress(ApiError):  # it is there already, or it is not worth holding anything up for
+    with contextlib.suppress(ApiError):  # either it exists already, or it is not worth a retry
         await api.request("POST", EVENTS.path(metadata["namespace"]), event)
 
 
 async def _patch(api: Api, obj: Json, changes: Json, subresource: str = "", content_type: str = MERGE_PATCH) -> None:
-    """The uid makes sure that it is not a namesake. An object that is gone needs no change."""
+    """Patches a Pod or a Job, unless it is gone. The uid in the patch protects a newer object of the same name."""
     metadata = obj["metadata"]
     path = (JOBS if objects.is_job(obj) else PODS).path(metadata["namespace"], metadata["name"]) + subresource
     changes = changes | {"metadata": changes.get("metadata", {}) | {"uid": metadata["uid"]}}
@@ -87,7 +87,7 @@ async def _patch(api: Api, obj: Json, changes: Json, subresource: str = "", cont
 
 
 def _unchanged(obj: Json) -> Json:
-    """Metadata with which a patch is refused if the object has changed: it may have started, or been suspended."""
+    """Metadata that makes a patch fail if the object has changed, since it may have started or been suspended."""
     return {field: obj["metadata"][field] for field in ("resourceVersion",) if field in obj["metadata"]}
 
 

@@ -16,48 +16,46 @@ from webhook.outcomes.status.model import TrialKey
 from webhook.outcomes.status.runs import key_of
 
 
-class _Entry(NamedTuple):
+class _CachedObject(NamedTuple):
     key: TrialKey
     packed: bytes
     is_job: bool
     is_gone: bool
 
 
-class Cache:
+class WorkloadCache:
     def __init__(self, queue: WorkQueue[TrialKey]) -> None:
         self._queue = queue
-        self._entries: dict[str, _Entry] = {}  # by uid
+        self._entries: dict[str, _CachedObject] = {}  # by uid
         self._uids: dict[TrialKey, list[str]] = {}
 
-    def put(self, whole: Json, *, is_gone: bool = False, is_news: bool = True) -> None:
-        """Take up an object's present or last state, and queue the trials that it bears on."""
+    def put(self, whole: Json, *, is_gone: bool = False, is_event: bool = True) -> None:
+        """Stores an object's newest state, and queues the trials that it affects.
+
+        `is_event` is false for an object from a list, whose trial need not go to the front of the queue.
+        """
         obj, uid = trimmed(whole), objects.uid(whole)
         entry = self._entries.get(uid)
         before = unpack(entry.packed) if entry else None
         if is_gone:
             obj["metadata"].setdefault("deletionTimestamp", datetime.now(UTC).isoformat())
-        if objects.is_job(obj):
-            has_ended = not objects.is_under_way(obj) and not obj["spec"].get("suspend")
-        elif (has_ended := objects.has_ended(obj)) and before and objects.is_interrupted(before):
-            obj["status"].setdefault("reason", objects.DELETED)  # nothing else on an ended pod says so
-        key = (
-            self._file_sweep(obj, None if is_gone else before)
-            if objects.is_job(obj) and sweeps.is_sweep(obj)
-            else key_of(obj)
-        )
+        is_job = objects.is_job(obj)
+        if not is_job and objects.has_ended(obj) and before and objects.is_interrupted(before):
+            obj["status"].setdefault("reason", objects.DELETED)  # once a pod has ended, nothing else shows this
+        key = self._queue_sweep(obj, None if is_gone else before) if is_job and sweeps.is_sweep(obj) else key_of(obj)
         if entry and entry.key != key:
-            self._unfile(uid)
+            self._remove(uid)
             self._queue.add(entry.key)
         if uid not in self._entries:
             self._uids.setdefault(key, []).append(uid)
-        self._entries[uid] = _Entry(key, pack(obj), objects.is_job(obj), is_gone)
-        self._queue.add(key, is_urgent=is_news and (has_ended or is_gone))
+        self._entries[uid] = _CachedObject(key, pack(obj), is_job, is_gone)
+        self._queue.add(key, is_urgent=is_event and (is_gone or _has_ended(obj)))
 
     def keep_only(self, uids: set[str], of_jobs: bool) -> None:
-        """After a list. The others were deleted while nobody watched, so their last state is not known."""
+        """Drops the Jobs, or the Pods, that a new list lacks: they were deleted unseen, so their end is unknown."""
         for uid, entry in list(self._entries.items()):
             if entry.is_job == of_jobs and not entry.is_gone and uid not in uids:
-                self._unfile(uid)
+                self._remove(uid)
                 self._queue.add(entry.key)
         for key in self._uids:
             self._queue.add(key)
@@ -78,23 +76,25 @@ class Cache:
         return list(filter(None, seen))
 
     def gone(self, among: Iterable[Json]) -> set[str]:
-        """The uids of those that have been deleted."""
+        """The uids of the objects in `among` that have been deleted."""
         return {uid for uid in map(objects.uid, among) if self._entries[uid].is_gone}
 
     def forget(self, key: TrialKey, uids: set[str]) -> bool:
-        """Drop those of a trial's deleted objects, and give whether there were any."""
+        """Drops the trial's objects that have these uids, and returns whether there were any."""
         own = uids.intersection(self._uids.get(key, ()))
         for uid in own:
-            self._unfile(uid)
+            self._remove(uid)
         return bool(own)
 
-    def _file_sweep(self, job: Json, before: Json | None) -> TrialKey:
-        """Queues the trials that a sweep's change bears on, and gives the one that is next in line.
+    def _queue_sweep(self, job: Json, before: Json | None) -> TrialKey:
+        """Queues the trials whose index has changed in a sweep's Job, and returns the key of its first unfinished one.
 
-        The Job is filed under that one alone, so that indexes which have no pod yet cost nothing.
+        The Job is cached under that key alone, so that indexes which have no pod yet cost nothing.
         """
         key, outcomes = key_of(job), sweeps.outcomes(job)
-        earlier = dict(enumerate(sweeps.outcomes(before))) if before and _course(before) == _course(job) else {}
+        earlier = (
+            dict(enumerate(sweeps.outcomes(before))) if before and _shared_state(before) == _shared_state(job) else {}
+        )
         for index, outcome in enumerate(outcomes):
             if index not in earlier or earlier[index] != outcome:
                 changed = key._replace(name=sweeps.trial_name(job, index))
@@ -102,29 +102,35 @@ class Cache:
                     self._queue.add(changed, is_urgent=bool(earlier))
         return key._replace(name=sweeps.trial_name(job, outcomes.index(None) if None in outcomes else 0))
 
-    def _unfile(self, uid: str) -> None:
+    def _remove(self, uid: str) -> None:
         key = self._entries.pop(uid).key
         self._uids[key].remove(uid)
         if not self._uids[key]:
             del self._uids[key]
 
 
-def _course(job: Json) -> object:
-    """What of a sweep's Job bears on all of its indexes."""
+def _has_ended(obj: Json) -> bool:
+    if objects.is_job(obj):
+        return not objects.is_under_way(obj) and not obj["spec"].get("suspend")
+    return objects.has_ended(obj)
+
+
+def _shared_state(job: Json) -> object:
+    """The parts of a sweep's Job whose change affects all of its indexes."""
     return job["spec"].get("suspend"), job["status"].get("conditions"), "deletionTimestamp" in job["metadata"]
 
 
-class Feed(ListWatch):
+class CacheWatch(ListWatch):
     """Feeds the cache with the Pods, or the Jobs, that have the trial label."""
 
-    def __init__(self, api: Api, kind: Kind, cache: Cache) -> None:
+    def __init__(self, api: Api, kind: Kind, cache: WorkloadCache) -> None:
         super().__init__(api, kind, {"labelSelector": keys.TRIAL})
         self._cache = cache
 
     async def replace(self, listed: AsyncIterator[Json]) -> None:
         uids = set()
         async for obj in listed:
-            self._cache.put(obj, is_news=False)
+            self._cache.put(obj, is_event=False)
             uids.add(objects.uid(obj))
         self._cache.keep_only(uids, of_jobs=self.kind.kind == "Job")
 

@@ -1,4 +1,4 @@
-"""What the controller keeps of an object: only what it reads, and compressed, since there may be tens of thousands."""
+"""Shrinks objects for the controller's caches, which may hold tens of thousands: trims fields, and compresses."""
 
 import zlib
 

@@ -17,7 +17,7 @@ _LONGEST_MESSAGE = 1000
 class ProfileStatuses(ListWatch):
     def __init__(self, api: Api) -> None:
         super().__init__(api, PROFILES)
-        self._patches: dict[str, Json] = {}  # that are still to be sent, by path
+        self._patches: dict[str, Json] = {}  # not yet sent, by URL path
         self._queue: WorkQueue[str] = WorkQueue()
 
     async def work(self) -> None:

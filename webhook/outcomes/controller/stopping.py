@@ -12,74 +12,74 @@ from webhook.outcomes.controller import actions
 from webhook.outcomes.controller.median import Standings
 from webhook.outcomes.status import objects, reasons, sweeps
 from webhook.outcomes.status.model import TrialStatus
-from webhook.outcomes.status.runs import Run, step_of
-from webhook.outcomes.status.stuck import Wait
+from webhook.outcomes.status.runs import TrialRun, step_of
+from webhook.outcomes.status.stuck import StuckWait
 
 
-def may_interfere(run: Run) -> bool:
-    """Katib's controller owns its trials, and a Deployment would only make its pod again."""
+def may_interfere(run: TrialRun) -> bool:
+    """Whether we may stop this run. Katib stops its own trials, and a Deployment would only replace its pod."""
     return not any(
         katib.TRIAL_LABEL in objects.labels(obj) or objects.controller(obj).get("kind") in ("Trial", *LONG_RUNNING)
         for obj in (*run.pods, *run.jobs)
     )
 
 
-async def apply_rules(api: Api, run: Run, trial: TrialStatus, standings: Standings) -> Breach | None:
-    """Tell each pod that has not been told to stop, if a rule says so. Gives the breach if any pod was told."""
-    speaker = next((pod for pod in run.pods if pod["metadata"]["name"] == trial.pod), None)
+async def apply_rules(api: Api, run: TrialRun, trial: TrialStatus, standings: Standings) -> Breach | None:
+    """Stops the run's pods if a stop rule has fired. Returns the breach if any pod was newly told to stop."""
+    reporter = next((pod for pod in run.pods if pod["metadata"]["name"] == trial.pod), None)
     active = list(filter(objects.is_active, run.pods))
     is_whole_run = any(objects.collector_arguments(pod).whole_run for pod in run.pods)
     if not is_whole_run:
-        active = [pod for pod in active if pod is speaker]
-    untold = [pod for pod in active if keys.STOP not in objects.annotations(pod)]
-    if not untold:
+        active = [pod for pod in active if pod is reporter]
+    not_yet_stopped = [pod for pod in active if keys.STOP not in objects.annotations(pod)]
+    if not not_yet_stopped:
         return None
     breaches = [*(_earlier_breaches(run, trial) if is_whole_run else ()), trial.result.rule_fired]
-    if speaker and objects.running_since(speaker) and not trial.result.stopped_by:
-        breaches += (standings.judge(trial, rule) for rule in objects.collector_arguments(speaker).rules)
+    if reporter and objects.running_since(reporter) and not trial.result.stopped_by:
+        breaches += (standings.judge(trial, rule) for rule in objects.collector_arguments(reporter).rules)
     if breach := next(filter(None, breaches), None):
-        await asyncio.gather(*(actions.stop_pod(api, pod, breach) for pod in untold))
+        await asyncio.gather(*(actions.stop_pod(api, pod, breach) for pod in not_yet_stopped))
     return breach
 
 
-def _earlier_breaches(run: Run, trial: TrialStatus) -> Iterator[Breach | None]:
-    """A stop that has begun also holds for the pods that come later."""
+def _earlier_breaches(run: TrialRun, trial: TrialStatus) -> Iterator[Breach | None]:
+    """The breaches for which pods of this run were stopped already. They apply to pods that start later, too."""
     yield trial.result.stopped_by
     yield from (decode_breach(text) for pod in run.pods if (text := objects.annotations(pod).get(keys.STOP)))
 
 
-async def end_stuck(api: Api, run: Run, wait: Wait) -> None:
-    """End a run that has waited too long, as Failed and with no retry."""
+async def end_stuck(api: Api, run: TrialRun, wait: StuckWait) -> None:
+    """Ends a run that has waited too long, as Failed and with no retry."""
     if objects.is_job(wait.subject):
-        await actions.end_job(api, wait.subject, wait.verdict())
+        await actions.end_job(api, wait.subject, wait.reason_for_ending())
         return
-    # A Job comes first, or it would retry the pod. Otherwise the mark does, and `finish_ending` does the rest.
+    # End the Job rather than its pod, which it would retry. A pod with no cached Job is marked, for `finish_ending`.
     if jobs := _jobs_to_end(run, wait.subject):
         for job in jobs:
-            await actions.end_job(api, job, wait.verdict())
+            await actions.end_job(api, job, wait.reason_for_ending())
         if run.jobs:
             return
-    await actions.mark_stuck(api, wait.subject, wait.verdict(), actions.now())
+    await actions.mark_stuck(api, wait.subject, wait.reason_for_ending(), actions.now())
 
 
-async def finish_ending(api: Api, run: Run) -> bool:
-    """End each marked pod, and the peers that it had then. Gives whether the run is being ended."""
+async def finish_ending(api: Api, run: TrialRun) -> bool:
+    """Ends each pod that is marked as stuck, and marks its older peers. Returns whether the run is being ended."""
     marks = {step_of(pod): mark for pod in run.pods if (mark := objects.condition(pod, keys.STUCK_CONDITION))}
-    is_ending = any(reasons.why_ended(job) and actions.is_ended(job) for job in run.jobs)
+    is_ending = any(reasons.why_ended(job) and actions.has_expired_deadline(job) for job in run.jobs)
     for pod in filter(objects.is_active, run.pods):
         mark = marks.get(step_of(pod))  # a workflow's other steps go on
         if reasons.why_ended(pod):
             is_ending = True
-            if not actions.is_ended(pod):
+            if not actions.has_expired_deadline(pod):
                 await actions.end_pod(api, pod)
         elif mark and pod["metadata"]["creationTimestamp"] <= mark.get("lastTransitionTime", ""):
             is_ending = True
-            await actions.mark_stuck(api, pod, reasons.of_mark(mark), mark["lastTransitionTime"])
+            await actions.mark_stuck(api, pod, reasons.of_stuck_condition(mark), mark["lastTransitionTime"])
     return is_ending
 
 
-def _jobs_to_end(run: Run, pod: Json) -> list[Json]:
-    """None of a sweep, whose index ends alone."""
+def _jobs_to_end(run: TrialRun, pod: Json) -> list[Json]:
+    """The Jobs to end for a stuck pod. A sweep's Job is not ended, since its other indexes go on."""
     owner = objects.controller(pod)
     if sweeps.is_sweep(pod) or (owner.get("apiVersion"), owner.get("kind")) != ("batch/v1", "Job"):
         return []

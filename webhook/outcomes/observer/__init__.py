@@ -1,1 +1,5 @@
-"""Reading trials from a cluster: their objects, their logs and their Events. All of that is a tenant's text."""
+"""Reads trials from a cluster, for the controller, `results` and `doctor`. Tenants write all of it, so none is trusted.
+
+pod.py decides what a pod's result is and which logs to read for it, logs.py makes those requests, and trials.py reads
+a whole namespace once.
+"""

@@ -1,4 +1,4 @@
-"""A trial's status, and what it is derived from beside its Pods and Jobs."""
+"""A trial's status, and the observations of logs and Events that go into it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -42,25 +42,25 @@ class Observations:
 
     now: datetime
     results: Mapping[str, Result] = field(default_factory=dict)  # what the collector reported
-    heard: Mapping[str, datetime] = field(default_factory=dict)  # when the pod last printed or reported, if known
+    last_output: Mapping[str, datetime] = field(default_factory=dict)  # when the pod last printed or reported
     warnings: Mapping[str, WarningEvent] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TrialStatus:
     key: TrialKey
-    record: str  # the name of its TrialResult
-    owners: tuple[str, ...]  # the uids by which its Pods and Jobs are told from those of a later namesake
+    result_name: str  # the name of its TrialResult
+    owners: tuple[str, ...]  # the uids of its Jobs or other owners, which tell it from a later trial of the same name
     state: str  # one of STATES
     reason: Reason | None = None
-    attempts: int = 0  # of the member that needed most
+    attempts: int = 0  # in a distributed trial, the most that any member needed
     started: datetime | None = None
     ended: datetime | None = None
-    pod: str = ""  # the one that the rest is about
-    failed_step: str = ""  # of a workflow
+    pod: str = ""  # the pod that the result, the image and the parameters come from
+    failed_step: str = ""  # the step of an Argo or Tekton workflow that failed
     image: str = ""
     parameters: tuple[Parameter, ...] = ()
-    asked_for: tuple[str, ...] = ()  # the metrics' names, in the user's order
+    requested_metrics: tuple[str, ...] = ()  # the metrics' names, in the user's order
     objective: Objective | None = None
     result: Result  # empty if no pod gave one
 
@@ -73,6 +73,6 @@ class TrialStatus:
         return self.state not in UNFINISHED
 
     def seconds(self, now: datetime) -> int | None:
-        """From the start to the end, or to `now`."""
+        """How long the trial ran, or has run by `now`; None if that is not known."""
         until = self.ended if self.has_ended else now
         return max(int((until - self.started).total_seconds()), 0) if self.started and until else None

@@ -32,6 +32,7 @@ def controller(obj: Json) -> Json:
 
 
 def condition(obj: Json, *kinds: str, status: str = "True") -> Json | None:
+    """The object's first condition that has one of these types and this status."""
     found = obj["status"].get("conditions", ())
     return next((each for each in found if each["type"] in kinds and each.get("status") == status), None)
 
@@ -51,7 +52,7 @@ def has_ended(pod: Json) -> bool:
 
 
 def is_interrupted(pod: Json) -> bool:
-    """Whether the pod was deleted before it ended. Its exit code then tells only how it took SIGTERM."""
+    """Whether the pod was deleted before it ended. Its exit code then shows only how it handled SIGTERM."""
     return pod["status"].get("reason") == DELETED or ("deletionTimestamp" in pod["metadata"] and not has_ended(pod))
 
 
@@ -94,4 +95,5 @@ def collector_arguments(pod: Json) -> collector.Arguments:
 
 
 def latest(timestamps: Iterable[str | None]) -> datetime | None:
+    """The latest of some ISO timestamps, of which empty ones are ignored."""
     return max(map(datetime.fromisoformat, filter(None, timestamps)), default=None)

@@ -15,7 +15,7 @@ QUEUED = Reason("Queued", "its pod waits at a scheduling gate")
 DELETED = Reason("Deleted", "it was deleted before it ended")
 LOST = Reason("Lost", "its Pods went while no controller was watching, so this is only what was last stored")
 
-# The Events that tell what no status does.
+# The reasons of the Events that we read, because no status field has their information.
 POD_REFUSED = "FailedCreate"
 WARNINGS = (POD_REFUSED, "FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox")
 
@@ -33,20 +33,24 @@ def why_waiting(pod: Json, warning: WarningEvent | None = None) -> Reason | None
     unscheduled = objects.condition(pod, "PodScheduled", status="False")
     if unscheduled and unscheduled.get("reason") == "Unschedulable":
         fix = "lower its requests, loosen its node selector or tolerations, or add a node"
-        return Reason(UNSCHEDULABLE, f"no node can take its pod: {_quoted(unscheduled)}", fix)
+        return Reason(UNSCHEDULABLE, f"no node can take its pod: {_message_of(unscheduled)}", fix)
     statuses = objects.container_statuses(pod)
     for status in statuses:
         name, waiting = status["name"], status.get("state", {}).get("waiting", {})
         if waiting.get("reason") in _PULL_FAULTS:
             fix = "check the image's name and tag, and the pod's imagePullSecrets"
-            return Reason(IMAGE_PULL, f"the image of the container {name} cannot be pulled: {_quoted(waiting)}", fix)
+            return Reason(
+                IMAGE_PULL, f"the image of the container {name} cannot be pulled: {_message_of(waiting)}", fix
+            )
         if waiting.get("reason") == "CreateContainerConfigError":
-            return _missing(_quoted(waiting)) or _cannot_start(name, waiting)
+            return _missing_secret_or_config(_message_of(waiting)) or _cannot_start(name, waiting)
         if waiting.get("reason") in _START_FAULTS:
             return _cannot_start(name, waiting)
     if warning and all("waiting" in status.get("state", {}) for status in statuses):
-        cause = _cut(warning.message)
-        return _missing(cause) or Reason(warning.reason, f"its pod cannot be set up: {cause}", "check its volumes")
+        cause = _shortened(warning.message)
+        return _missing_secret_or_config(cause) or Reason(
+            warning.reason, f"its pod cannot be set up: {cause}", "check its volumes"
+        )
     return _container_failure(pod, [each for each in statuses if "running" not in each.get("state", {})])
 
 
@@ -55,21 +59,21 @@ def why_failed(pod: Json) -> Reason | None:
     status, disruption = pod["status"], objects.condition(pod, "DisruptionTarget")
     if status.get("reason") == "Evicted":
         fix = "request all the memory and disk that it uses"
-        return Reason("Evicted", f"its pod was evicted: {_quoted(status)}", fix)
+        return Reason("Evicted", f"its pod was evicted: {_message_of(status)}", fix)
     if disruption:
         fix = "allow retries, and resume from a checkpoint"
-        return Reason("Evicted", f"its pod was evicted: {_quoted(disruption)}", fix)
+        return Reason("Evicted", f"its pod was evicted: {_message_of(disruption)}", fix)
     if status.get("reason") == "DeadlineExceeded":
         return _out_of_time(pod)
     if objects.is_interrupted(pod):
         return DELETED
     if found := _container_failure(pod, objects.container_statuses(pod)):
         return found
-    return Reason("PodFailed", f"its pod failed: {_quoted(status)}") if status.get("message") else None
+    return Reason("PodFailed", f"its pod failed: {_message_of(status)}") if status.get("message") else None
 
 
 def why_restarted(pod: Json) -> Reason | None:
-    """What crashed in a pod that was restarted in place. Its last end tells only how it took being deleted."""
+    """Why a container was restarted in a pod that was then deleted. Its final exit, from the deletion, is ignored."""
     restarted = (each for each in objects.container_statuses(pod) if each.get("restartCount"))
     return _container_failure(pod, [each | {"state": {}} if each.get("lastState") else each for each in restarted])
 
@@ -78,7 +82,7 @@ def why_refused(warning: WarningEvent | None) -> Reason | None:
     """Why a Job has no pod, given its latest Event among WARNINGS."""
     if not warning or warning.reason != POD_REFUSED:
         return None
-    cause = _cut(warning.message.removeprefix("Error creating: "))
+    cause = _shortened(warning.message.removeprefix("Error creating: "))
     if "exceeded quota" in cause:
         return Reason(OVER_QUOTA, f"its pod is refused: {cause}", "wait for other pods to end, or raise the quota")
     return Reason(REFUSED, f"its pod is refused: {cause}", "do as that says; the Job keeps trying")
@@ -88,28 +92,28 @@ def why_job_failed(job: Json) -> Reason | None:
     failed = objects.condition(job, "Failed", "FailureTarget")
     if failed and failed.get("reason") == "DeadlineExceeded":
         return _out_of_time(job)
-    return Reason("JobFailed", f"its Job failed: {_quoted(failed)}") if failed and failed.get("message") else None
+    return Reason("JobFailed", f"its Job failed: {_message_of(failed)}") if failed and failed.get("message") else None
 
 
 def why_ended(obj: Json) -> Reason | None:
     """The reason that the controller left on a stuck Pod or Job when it ended it."""
     if not objects.is_job(obj):
         mark = objects.condition(obj, keys.STUCK_CONDITION)
-        return of_mark(mark) if mark else None
+        return of_stuck_condition(mark) if mark else None
     try:
         code, message = msgspec.json.decode(objects.annotations(obj).get(keys.ENDED, ""), type=tuple[str, str])
     except (ValueError, RecursionError):
         return None
-    return Reason(_cut(code), message[: 2 * _LONGEST_QUOTE])
+    return Reason(_shortened(code), message[: 2 * _LONGEST_QUOTE])
 
 
-def of_mark(mark: Json) -> Reason:
+def of_stuck_condition(mark: Json) -> Reason:
     """The reason in a pod's keys.STUCK_CONDITION."""
-    return Reason(_cut(mark.get("reason", "")), mark.get("message", "")[: 2 * _LONGEST_QUOTE])
+    return Reason(_shortened(mark.get("reason", "")), mark.get("message", "")[: 2 * _LONGEST_QUOTE])
 
 
-def why_silent(heard: datetime, now: datetime) -> Reason:
-    message = f"it has printed nothing for {duration((now - heard).total_seconds())}"
+def why_silent(last_output: datetime, now: datetime) -> Reason:
+    message = f"it has printed nothing for {duration((now - last_output).total_seconds())}"
     return Reason("Silent", message, "see whether it hangs, or only buffers its output")
 
 
@@ -123,14 +127,14 @@ def has_started(pod: Json) -> bool:
 
 
 def duration(seconds: float) -> str:
-    """Roughly, so that a message with it does not change every second."""
+    """Such as 45s, 12m or 3h. It is rounded, so that a message that holds it does not change every second."""
     if seconds < 120:
         return f"{int(seconds)}s"
     return f"{int(seconds // 60)}m" if seconds < 7200 else f"{int(seconds // 3600)}h"
 
 
 def _container_failure(pod: Json, statuses: list[Json]) -> Reason | None:
-    """That of the trainer, or else of an init container or another. A sidecar is killed at every pod's end."""
+    """Why the trainer failed or, failing that, another container. Sidecars are skipped: they are always killed."""
     containers = [*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"]]
     for status in sorted(statuses, key=lambda each: each["name"] != objects.trainer(pod)["name"]):
         name, end = status["name"], objects.last_end(status)
@@ -172,7 +176,7 @@ def _user_dropped_them(pod: Json, name: str) -> bool:
         return False
 
 
-def _missing(cause: str) -> Reason | None:
+def _missing_secret_or_config(cause: str) -> Reason | None:
     if "not found" not in cause and "couldn't find key" not in cause and "non-existent" not in cause:
         return None
     kind = next((kind for kind in ("Secret", "ConfigMap") if kind.lower() in cause.lower()), None)
@@ -181,7 +185,7 @@ def _missing(cause: str) -> Reason | None:
 
 def _cannot_start(name: str, state: Json) -> Reason:
     fix = "check its command, its user and its mounts"
-    return Reason("CannotStart", f"the container {name} cannot start: {_quoted(state)}", fix)
+    return Reason("CannotStart", f"the container {name} cannot start: {_message_of(state)}", fix)
 
 
 def _out_of_time(obj: Json) -> Reason:
@@ -190,9 +194,9 @@ def _out_of_time(obj: Json) -> Reason:
     return Reason("DeadlineExceeded", message, "raise activeDeadlineSeconds, or the profile's timeout")
 
 
-def _quoted(state: Json) -> str:
-    return _cut(state.get("message") or state.get("reason", "no message"))
+def _message_of(state: Json) -> str:
+    return _shortened(state.get("message") or state.get("reason", "no message"))
 
 
-def _cut(text: str) -> str:
+def _shortened(text: str) -> str:
     return text.strip().rstrip(".")[:_LONGEST_QUOTE]

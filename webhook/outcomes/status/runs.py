@@ -1,7 +1,7 @@
 """Which Pods and Jobs are one trial.
 
-Those with one trial label are, unless a Job was created again under its name, or all of the trial was gone meanwhile.
-Each such generation is a run, and has a TrialResult of its own.
+Objects with the same trial label belong together. But a name can be used again: a Job may be deleted and created anew.
+Each such use of the name is a *run*, and has a TrialResult of its own.
 """
 
 import hashlib
@@ -16,8 +16,8 @@ from webhook.kube import Json
 from webhook.outcomes.status import objects
 from webhook.outcomes.status.model import TrialKey, TrialStatus
 
-_MOST_OWNERS = 64
-# Owners that outlast the Jobs and TaskRuns which they make: the labels with their name and uid.
+_MAX_OWNERS = 64
+# Owners that outlive the objects that they create, each with the labels that hold its name and its uid.
 _HIGHER_OWNERS = {
     "JobSet": ("jobset.sigs.k8s.io/jobset-name", "jobset.sigs.k8s.io/jobset-uid"),
     "PipelineRun": ("tekton.dev/pipelineRun", "tekton.dev/pipelineRunUID"),
@@ -35,24 +35,24 @@ _ARGO_WORKFLOW = "workflows.argoproj.io/workflow"
 _TEKTON_STEP = "tekton.dev/taskRun"
 
 
-class _Owner(NamedTuple):
+class _RunOwner(NamedTuple):
     kind: str
     name: str
     uid: str
 
 
 @dataclass(slots=True)
-class Run:
+class TrialRun:
     key: TrialKey
-    record: str  # the name of its TrialResult
-    stored: TrialStatus | None = None  # what that holds
+    result_name: str  # the name of its TrialResult
+    stored: TrialStatus | None = None  # the content of that TrialResult, if it exists
     pods: list[Json] = field(default_factory=list)  # the oldest first, as are the Jobs
     jobs: list[Json] = field(default_factory=list)
-    owners: list[_Owner] = field(default_factory=list)
+    owners: list[_RunOwner] = field(default_factory=list)
 
     def owner_uids(self) -> tuple[str, ...]:
         known = dict.fromkeys([*(self.stored.owners if self.stored else ()), *(owner.uid for owner in self.owners)])
-        return tuple(known)[-_MOST_OWNERS:]
+        return tuple(known)[-_MAX_OWNERS:]
 
     def awaits_pod(self) -> bool:
         """Whether a pod is yet to be created or started, so that an Event may say why not."""
@@ -62,7 +62,7 @@ class Run:
         return any(map(objects.is_under_way, self.jobs))
 
     def members(self) -> list[list[Json]]:
-        """Each member's pods, the newest first. The master, or index 0, leads."""
+        """The pods of each member, newest first. A member is one rank or step; the master, or index 0, is first."""
         found = defaultdict(list)
         for pod in reversed(self.pods):
             found[*(objects.labels(pod).get(label, "") for label in _MEMBER_LABELS), step_of(pod)].append(pod)
@@ -86,18 +86,18 @@ def step_of(pod: Json) -> str:
     return objects.labels(pod).get(_TEKTON_STEP) or (owner["name"] if owner.get("kind") == "TaskRun" else "")
 
 
-def runs_of(key: TrialKey, live: Iterable[Json], stored: Iterable[TrialStatus]) -> list[Run]:
+def runs_of(key: TrialKey, live: Iterable[Json], stored: Iterable[TrialStatus]) -> list[TrialRun]:
     """The runs that one trial's Pods, Jobs and TrialResults make up."""
-    runs = [Run(key, each.record, each) for each in stored]
+    runs = [TrialRun(key, each.result_name, each) for each in stored]
     by_owner = {owner: run for run in runs for owner in run.owner_uids()}
     ordered = [(_owner_of(obj), obj) for obj in sorted(live, key=_creation_order)]
-    joinable = None  # the run of the newest object that is there to stay
+    joinable = None  # the run that a new owner joins, unless it has the kind and name of one of that run's owners
     for owner, obj in ordered:
         run = by_owner.get(owner.uid)
         if run is None and joinable and not any(other[:2] == owner[:2] for other in joinable.owners):
             run = joinable
         if run is None:
-            runs.append(run := Run(key, _record_name(key, owner)))
+            runs.append(run := TrialRun(key, _result_name(key, owner)))
         by_owner[owner.uid] = run
         if owner not in run.owners:
             run.owners.append(owner)
@@ -107,25 +107,26 @@ def runs_of(key: TrialKey, live: Iterable[Json], stored: Iterable[TrialStatus]) 
     return runs
 
 
-def _owner_of(obj: Json) -> _Owner:
+def _owner_of(obj: Json) -> _RunOwner:
+    """The topmost owner that the object's labels or references name. A bare Pod or Job is its own owner."""
     labels, metadata = objects.labels(obj), obj["metadata"]
     for kind, (name_label, uid_label) in _HIGHER_OWNERS.items():
         if kind == "Job" and objects.is_job(obj):
-            return _Owner(kind, metadata["name"], metadata["uid"])
+            return _RunOwner(kind, metadata["name"], metadata["uid"])
         if uid_label in labels:
-            return _Owner(kind, labels.get(name_label, ""), labels[uid_label])
+            return _RunOwner(kind, labels.get(name_label, ""), labels[uid_label])
     owner = objects.controller(obj) or {"kind": "Pod"} | metadata
-    return _Owner(owner["kind"], owner["name"], owner["uid"][:64])
+    return _RunOwner(owner["kind"], owner["name"], owner["uid"][:64])
 
 
 def _creation_order(obj: Json) -> tuple[str, bool, bool, str]:
-    """The times are whole seconds, and within one, what has failed or is going came first."""
+    """A sort key. Creation times are whole seconds; on a tie, a deleted or failed object is taken to be the older."""
     metadata = obj["metadata"]
     stays = "deletionTimestamp" not in metadata
     return metadata["creationTimestamp"], stays, obj["status"].get("phase") != "Failed", metadata["name"]
 
 
-def _record_name(key: TrialKey, first_owner: _Owner) -> str:
-    """The same whoever derives it, and whenever, so that a result is stored once."""
+def _result_name(key: TrialKey, first_owner: _RunOwner) -> str:
+    """The name of a run's TrialResult. It depends only on the run, so that a restart cannot store a run twice."""
     digest = hashlib.sha256(f"{key.name}/{key.experiment}/{first_owner.uid}".encode()).hexdigest()[:8]
     return f"{re.sub('[^a-z0-9]+', '-', key.name.lower())}-{digest}".lstrip("-")

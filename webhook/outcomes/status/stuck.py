@@ -10,27 +10,29 @@ from webhook.contract import keys
 from webhook.kube import Json
 from webhook.outcomes.status import objects, reasons
 from webhook.outcomes.status.model import Observations, Reason
-from webhook.outcomes.status.runs import Run
+from webhook.outcomes.status.runs import TrialRun
 
 _NOTABLE_SILENCE_SECONDS = 60
 _NOT_STARTED = Reason("Starting", "its trainer has not started", "see its pod's Events")
 
 
-class Wait(NamedTuple):
+class StuckWait(NamedTuple):
+    """Something that a run is waiting for, and the threshold that limits the wait."""
+
     threshold: str  # its name in a profile's `stuck`
-    seconds: float
-    since: datetime | None  # None if no object tells, so that the clock starts when it is first seen
+    seconds: float  # the threshold's value
+    since: datetime | None  # None if no object records it; the controller then counts from when it first saw it
     subject: Json  # a Pod, or a Job that has none
     reason: Reason
 
-    def verdict(self) -> Reason:
-        """What is kept on a trial that is ended for this."""
+    def reason_for_ending(self) -> Reason:
+        """The reason to record on a trial that is ended for this wait."""
         limit = f"`stuck.{self.threshold}: {reasons.duration(self.seconds)}`"
         return Reason(self.reason.code, f"ended by {limit}: {self.reason}")
 
 
 def thresholds(pod: Json) -> dict[str, float]:
-    """The seconds by threshold, on a pod or a template. Anyone can write the annotation."""
+    """The seconds of each `stuck` threshold of a pod or a template. Invalid ones are ignored."""
     try:
         found = msgspec.json.decode(objects.annotations(pod).get(keys.STUCK, "{}"), type=dict[str, float])
     except (ValueError, RecursionError):
@@ -39,31 +41,31 @@ def thresholds(pod: Json) -> dict[str, float]:
 
 
 def notable_silence(pod: Json) -> float:
-    """After how many seconds a pod's silence is worth a word, and a look at its log."""
+    """The seconds of silence after which the trainer's log is checked, and the trial is shown as Silent."""
     return min(_NOTABLE_SILENCE_SECONDS, thresholds(pod).get("silent", _NOTABLE_SILENCE_SECONDS * 2) / 2)
 
 
 def silent_since(pods: list[Json], seen: Observations) -> datetime | None:
-    """When any of a run's active pods was last heard, since workers often print nothing. None if that is not known."""
+    """The last output of any of `pods`, since workers often print nothing. None unless it is known for them all."""
     times = []
     for pod in pods:
-        started, heard = objects.running_since(pod), seen.heard.get(objects.uid(pod))
-        if not started or not heard:
+        started, last_output = objects.running_since(pod), seen.last_output.get(objects.uid(pod))
+        if not started or not last_output:
             return None
-        times += [started, heard]
+        times += [started, last_output]
     return max(times, default=None)
 
 
-def waits(run: Run, seen: Observations) -> Iterator[Wait]:
+def waits(run: TrialRun, seen: Observations) -> Iterator[StuckWait]:
     """Each wait for which a threshold is set."""
     if any(job["spec"].get("suspend") for job in run.jobs):
         return
     for threshold, since, subject, reason in _all_waits(run, seen):
         if seconds := thresholds(subject["spec"].get("template", subject)).get(threshold):
-            yield Wait(threshold, seconds, since, subject, reason)
+            yield StuckWait(threshold, seconds, since, subject, reason)
 
 
-def _all_waits(run: Run, seen: Observations) -> Iterator[tuple[str, datetime | None, Json, Reason]]:
+def _all_waits(run: TrialRun, seen: Observations) -> Iterator[tuple[str, datetime | None, Json, Reason]]:
     active = list(filter(objects.is_active, run.pods))
     for pod in active:
         reason = reasons.why_waiting(pod, seen.warnings.get(objects.uid(pod)))
@@ -83,13 +85,13 @@ def _all_waits(run: Run, seen: Observations) -> Iterator[tuple[str, datetime | N
 
 
 def _unschedulable_since(pod: Json) -> datetime | None:
-    """The condition keeps its time when a gate is lifted, so that is right only for a pod whose spec never changed."""
+    """None for a pod whose spec has changed: its condition's time may include a wait at a scheduling gate."""
     unscheduled = objects.condition(pod, "PodScheduled", status="False") or {}
     return objects.latest([unscheduled.get("lastTransitionTime")]) if pod["metadata"].get("generation") == 1 else None
 
 
 def _last_progress(pod: Json) -> datetime | None:
-    """An image is pulled only once the init containers before it are through."""
+    """When a container last started or ended. An image is pulled only after the init containers before it."""
     times = [pod["status"].get("startTime")]
     for status in objects.container_statuses(pod):
         times += [

@@ -18,7 +18,7 @@ def is_sweep(obj: Json) -> bool:
 
 
 def trial_jobs(job: Json) -> Iterator[Json]:
-    """The Job itself or, of a sweep, the Job as each of its trials sees it."""
+    """For a sweep, a made-up Job for each index, as if that trial had its own. For any other Job, the Job itself."""
     if not is_sweep(job):
         yield job
         return
@@ -27,7 +27,7 @@ def trial_jobs(job: Json) -> Iterator[Json]:
 
 
 def job_of_trial(job: Json, name: str) -> Json | None:
-    """That of `trial_jobs` which has this trial's name, if any."""
+    """The one among `trial_jobs(job)` that belongs to the trial `name`, if any."""
     if not is_sweep(job):
         return job
     ending, found = name.rpartition("-")[2], outcomes(job)
@@ -51,6 +51,7 @@ def outcomes(job: Json) -> list[str | None]:
 
 
 def _job_of_index(job: Json, index: int, outcome: str | None) -> Json:
+    """A copy of a sweep's Job with one index's trial name, variables and outcome."""
     metadata = job["metadata"] | {"labels": objects.labels(job) | {keys.TRIAL: trial_name(job, index)}}
     template = job["spec"]["template"]
     point, trainer = _point(objects.annotations(template)[keys.SWEEP], index), objects.trainer(template)

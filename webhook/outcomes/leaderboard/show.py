@@ -10,14 +10,14 @@ from datetime import UTC, datetime
 
 from webhook.errors import BadInput, Failure, printable, suggest
 from webhook.kube.client.api import Api, ApiError, connect
-from webhook.outcomes.observer.reader import read_trials
-from webhook.outcomes.results import export, table
-from webhook.outcomes.results.ranking import Ranking, metric_names, rank
+from webhook.outcomes.leaderboard import export, table
+from webhook.outcomes.leaderboard.ranking import Ranking, metric_names, rank
+from webhook.outcomes.observer.trials import read_trials
 from webhook.outcomes.status import reasons
 from webhook.outcomes.status.model import TrialStatus
 
 _REFRESH_SECONDS = 2
-_STORING_SECONDS = 10  # that the controller gets to store a trial whose Job has just gone
+_STORING_SECONDS = 10  # how long --wait gives the controller to store a trial whose Job has just been deleted
 _CLEAR_SCREEN = "\x1b[H\x1b[2J"
 _NO_TIME = datetime.fromtimestamp(0, UTC)
 
@@ -42,34 +42,42 @@ class ResultsOptions:
 async def show(
     options: ResultsOptions, draw: Callable[[Ranking], None] | None, kubeconfig: str | None, context: str | None
 ) -> None:
-    """`draw` gets each ranking that is printed."""
+    """Prints the ranking as the options ask, and passes it to `draw`. Raises Failure if --wait finds no winner."""
     async with connect(kubeconfig, context) as api:
-        options = dataclasses.replace(
-            options, namespace="" if options.all_namespaces else options.namespace or api.namespace
-        )
-        shown, lost_since = None, None
-        async for trials in _readings(api, options):
+        namespace = "" if options.all_namespaces else options.namespace or api.namespace
+        options = dataclasses.replace(options, namespace=namespace)
+        printed = None  # the last ranking that was printed, as JSON with fixed durations
+        async for trials, is_last in _readings(api, options):
             if not options.watch:
                 _check_metric(options.sort, trials)
-            is_lost = any(trial.reason == reasons.LOST for trial in trials)
-            lost_since = (lost_since or time.monotonic()) if is_lost else None
-            is_settled = not lost_since or time.monotonic() - lost_since > _STORING_SECONDS
-            is_over = is_settled and all(trial.has_ended for trial in trials) if options.wait else not options.watch
-            ranking = _chosen(trials, options)
-            content = export.as_json(ranking, _NO_TIME, None) if options.watch else ""  # less the durations
-            if (content != shown or _redraws(options)) if options.watch else is_over:
-                _print(ranking, options, is_first=shown is None)
-                shown = content
-                if draw and (is_over or any(trial.result.metrics for trial in ranking.trials)):
+            ranking = _filtered_ranking(trials, options)
+            content = export.as_json(ranking, _NO_TIME, None) if options.watch else ""
+            should_print = (content != printed or _redraws(options)) if options.watch else is_last
+            if should_print:
+                _print(ranking, options, is_first=printed is None)
+                printed = content
+                if draw and (is_last or any(trial.result.metrics for trial in ranking.trials)):
                     draw(ranking)
-            if is_over:
-                break
     if options.wait and not ranking.winner:
         raise Failure("there is no winner: no trial succeeded with a value of the metric; see each one's state")
 
 
-async def _readings(api: Api, options: ResultsOptions) -> AsyncIterator[list[TrialStatus]]:
-    """Asks again and again: a running trial's metrics change only its log, which no watch would tell us."""
+async def _readings(api: Api, options: ResultsOptions) -> AsyncIterator[tuple[list[TrialStatus], bool]]:
+    """The trials, and whether this is the last reading: the first, or with --wait the one in which all have ended."""
+    lost_since = None
+    async for trials in _poll(api, options):
+        is_lost = any(trial.reason == reasons.LOST for trial in trials)
+        lost_since = (lost_since or time.monotonic()) if is_lost else None
+        awaits_controller = lost_since is not None and time.monotonic() - lost_since <= _STORING_SECONDS
+        have_ended = not awaits_controller and all(trial.has_ended for trial in trials)
+        is_last = have_ended if options.wait else not options.watch
+        yield trials, is_last
+        if is_last:
+            return
+
+
+async def _poll(api: Api, options: ResultsOptions) -> AsyncIterator[list[TrialStatus]]:
+    """Reads the trials every few seconds. A watch would not do, since new metrics change only a pod's log."""
     yield await read_trials(api, options.namespace or "", options.experiment)
     while True:
         await asyncio.sleep(_REFRESH_SECONDS)
@@ -87,7 +95,7 @@ def _check_metric(name: str | None, trials: list[TrialStatus]) -> None:
         raise BadInput(printable(f"--sort: {cause}; they have {', '.join(known)}"))
 
 
-def _chosen(trials: list[TrialStatus], options: ResultsOptions) -> Ranking:
+def _filtered_ranking(trials: list[TrialStatus], options: ResultsOptions) -> Ranking:
     ranking = rank(trials, options.sort, options.best, options.rank_by == "best")
     kept = [trial for trial in ranking.trials if not options.states or trial.state in options.states]
     return dataclasses.replace(ranking, trials=kept[: options.top])

@@ -11,9 +11,11 @@ from webhook.outcomes.status.model import SUCCESSFUL, TrialStatus
 
 
 class Criterion(NamedTuple):
+    """What trials are ranked by."""
+
     metric: str
     lowest_first: bool
-    by_best: bool  # or else by the last value
+    by_best: bool  # whether a trial's best value counts, or its last
 
     @property
     def direction(self) -> str:
@@ -26,6 +28,7 @@ class Criterion(NamedTuple):
         return best if self.by_best and best is not None else found.last
 
     def competes(self, trial: TrialStatus) -> bool:
+        """Whether the trial can win: it succeeded, and its score is finite."""
         score = self.score(trial)
         return trial.state in SUCCESSFUL and score is not None and math.isfinite(score)
 
@@ -34,7 +37,7 @@ class Criterion(NamedTuple):
 class Ranking:
     trials: list[TrialStatus]  # the best first
     criterion: Criterion | None  # None if no trial has a metric
-    shared: frozenset[tuple[str, str]]  # the parameters and values that all trials have, also those not shown
+    shared: frozenset[tuple[str, str]]  # the parameters and values that all trials have, even filtered-out ones
 
     @property
     def winner(self) -> TrialStatus | None:
@@ -44,9 +47,9 @@ class Ranking:
         """The parameters that tell a trial from the others."""
         return [each for each in trial.parameters if each[:2] not in self.shared]
 
-    def echoes(self) -> set[str]:
+    def redundant_arguments(self) -> set[str]:
         """The arguments that only repeat a variable, as `--lr=$(LR)` does, in every trial that has them."""
-        repeated: dict[str, set[str]] = {}  # the variables that each may be repeating
+        repeated: dict[str, set[str]] = {}  # for each argument, the variables that always have its value
         for parameters in map(self.differences, self.trials):
             for name, value, _ in parameters:
                 if not name.isidentifier():
@@ -56,10 +59,10 @@ class Ranking:
 
 
 def rank(trials: Sequence[TrialStatus], metric: str | None, best: str | None, by_best: bool) -> Ranking:
-    """Those that succeeded come first, then those under way, then the failed; in each, NaN and no value come last.
+    """Sorts trials: successful ones, then unfinished ones, then the rest. Within each, the best score comes first.
 
-    `metric`, and `best` as "lowest" or "highest", default to the trials' objective, or else to the first metric and a
-    guess from its name.
+    `metric`, and `best` ("lowest" or "highest"), default to the trials' objective. Without one, the first metric is
+    used, and its name decides the direction.
     """
     values = [{each[:2] for each in trial.parameters} for trial in trials]
     shared = frozenset(set.intersection(*values) if values else ())
@@ -81,6 +84,6 @@ def rank(trials: Sequence[TrialStatus], metric: str | None, best: str | None, by
 
 def metric_names(trials: Sequence[TrialStatus]) -> list[str]:
     """Each metric once: first those that were asked for, in the user's order, then any others in the results."""
-    asked_for = [name for trial in trials for name in trial.asked_for]
+    requested_metrics = [name for trial in trials for name in trial.requested_metrics]
     reported = [name for trial in trials for name in (*trial.result.metrics, *trial.result.missing)]
-    return list(dict.fromkeys(asked_for + reported))
+    return list(dict.fromkeys(requested_metrics + reported))

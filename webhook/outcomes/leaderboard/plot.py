@@ -14,14 +14,14 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 
 from webhook.contract.result import Metric
 from webhook.errors import Failure
-from webhook.outcomes.results.ranking import Criterion, Ranking
-from webhook.outcomes.results.table import figure, parameter_lines, shortened
+from webhook.outcomes.leaderboard.ranking import Criterion, Ranking
+from webhook.outcomes.leaderboard.table import format_number, parameter_lines, shortened
 from webhook.outcomes.status.model import TrialStatus
 
-_MOST_NAMED = 9  # trials with a colour and a line in the legend; the rest are grey
-_MOST_PANELS = 8
+_MAX_NAMED = 9  # trials with a colour and a line in the legend; the rest are grey
+_MAX_PANELS = 8
 _PANELS_IN_A_ROW = 4
-_MOST_TICKS = 8
+_MAX_TICKS = 8
 _LARGEST = 1e150  # beyond it, matplotlib's own arithmetic overflows
 _GREY = "#b5b5b5"
 _STYLE: Any = {
@@ -65,16 +65,11 @@ def _curves(axes: Axes, ranking: Ranking, criterion: Criterion) -> None:
         curve = [value if abs(value) < _LARGEST else math.nan for value in metric.curve or [metric.last]]
         values += filter(math.isfinite, curve)
         is_winner = trial is ranking.winner
-        remark = (
-            f"winner: {figure(criterion.score(trial))}" if is_winner else trial.state * (trial.state != "Succeeded")
-        )
-        label = f" {trial.name}  {shortened(parameters, 40)}" + f"  ({remark})" * bool(
-            remark
-        )  # a leading _ would hide it
+        label = _legend_label(trial, parameters, criterion, is_winner)
         axes.plot(
             _steps(metric),
             curve,
-            label=label if place < _MOST_NAMED else None,
+            label=label if place < _MAX_NAMED else None,
             color=_colour(place),
             linewidth=2.8 if is_winner else 1.3,
             linestyle="--" if trial.state == "Failed" else "-",
@@ -91,8 +86,17 @@ def _curves(axes: Axes, ranking: Ranking, criterion: Criterion) -> None:
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
 
 
+def _legend_label(trial: TrialStatus, parameters: str, criterion: Criterion, is_winner: bool) -> str:
+    label = (
+        f" {trial.name}  {shortened(parameters, 40)}"  # the space, since matplotlib hides a label that starts with _
+    )
+    if is_winner:
+        return f"{label}  (winner: {format_number(criterion.score(trial))})"
+    return label if trial.state == "Succeeded" else f"{label}  ({trial.state})"
+
+
 def _steps(metric: Metric) -> Sequence[float]:
-    """An older result has no steps, and its curve is spread evenly over its reports."""
+    """The x of each point of the curve. A stored result may have no steps; its points are then spread evenly."""
     points = len(metric.curve) or 1
     reports = min(metric.count or points, 2**53)
     return metric.steps or [reports - (reports - 1) * place / max(points - 1, 1) for place in reversed(range(points))]
@@ -100,13 +104,13 @@ def _steps(metric: Metric) -> Sequence[float]:
 
 def _scores_by_parameter(ranking: Ranking, criterion: Criterion) -> dict[str, list[tuple[str, int]]]:
     """For each parameter that varies, its value in each competing trial, with that trial's place."""
-    found, echoes = defaultdict(list), ranking.echoes()
+    found, redundant = defaultdict(list), ranking.redundant_arguments()
     for place, trial in enumerate(ranking.trials):
         if criterion.competes(trial) and abs(criterion.score(trial) or 0) < _LARGEST:
             for each in ranking.differences(trial):
                 found[each.name].append((each.value, place))
-    varying = [name for name, points in found.items() if name not in echoes and len(dict(points)) > 1]
-    return {name: found[name] for name in varying[:_MOST_PANELS]}
+    varying = [name for name, points in found.items() if name not in redundant and len(dict(points)) > 1]
+    return {name: found[name] for name in varying[:_MAX_PANELS]}
 
 
 def _scores(axes: Axes, name: str, points: list[tuple[str, int]], ranking: Ranking, criterion: Criterion) -> None:
@@ -125,25 +129,25 @@ def _scores(axes: Axes, name: str, points: list[tuple[str, int]], ranking: Ranki
 
 
 def _positions(axes: Axes, values: list[str]) -> dict[str, float]:
-    """Where each value lies: numbers at their own place, anything else in a row. A few are labelled as written."""
+    """Sets up the x axis for a parameter, and returns each value's x: the number itself, or its sorted position."""
     try:
         positions = {value: float(value) for value in values}
     except ValueError:
         positions = {}
     if not positions or not all(abs(each) < _LARGEST for each in positions.values()):
         positions = {value: place for place, value in enumerate(sorted(values))}
-        values = list(positions)[:: math.ceil(len(values) / _MOST_TICKS)]
+        values = list(positions)[:: math.ceil(len(values) / _MAX_TICKS)]
     elif _spans_decades(list(positions.values())):
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axes.minorticks_off()
-    if len(values) <= _MOST_TICKS:
+    if len(values) <= _MAX_TICKS:
         axes.set_xticks([positions[value] for value in values], [shortened(value, 14) for value in values])
     return positions
 
 
 def _scale(axes: Axes, values: list[float]) -> None:
-    """Logarithmic where one diverged trial would flatten all the others."""
+    """Makes the y axis logarithmic if the values span decades, so that one diverged trial flattens no others."""
     if _spans_decades(values):
         axes.set_yscale("log")
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 3) if max(values) < 1000 * min(values) else (1,)))
@@ -156,7 +160,7 @@ def _spans_decades(values: list[float]) -> bool:
 
 
 def _colour(place: int) -> str:
-    return f"C{place + (place >= 7)}" if place < _MOST_NAMED else _GREY  # C7 is grey too
+    return f"C{place + (place >= 7)}" if place < _MAX_NAMED else _GREY  # C7 is grey too
 
 
 def _marker(trial: TrialStatus, ranking: Ranking) -> str:

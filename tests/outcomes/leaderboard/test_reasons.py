@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.outcomes.controller.trials import ago
-from tests.outcomes.results.namespace import message
+from tests.outcomes.leaderboard.namespace import message
 from tests.support import objects
 
 HARDENED = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}

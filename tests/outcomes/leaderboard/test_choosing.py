@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.outcomes.controller.trials import losses
-from tests.outcomes.results.namespace import message
+from tests.outcomes.leaderboard.namespace import message
 from tests.support import objects
 from tests.support.text import NASTY
 from tests.support.waiting import until

@@ -5,7 +5,7 @@ import io
 
 import pytest
 
-from tests.outcomes.results.namespace import message
+from tests.outcomes.leaderboard.namespace import message
 from tests.support.text import NASTY
 
 
@@ -63,3 +63,11 @@ def test_a_result_of_a_later_version_shows_what_is_understood(namespace):
         "loss": {"last": 1, "min": None, "max": None, "count": None, "curve": [], "steps": [], "bests": []}
     }
     assert "newer trialhook" in trial["notes"][0]
+
+
+@pytest.mark.parametrize(("argument", "columns"), [("--x=学習", 8), ("--x=e\u0301", 5)])
+def test_wide_and_combining_characters_keep_the_columns_aligned(namespace, argument, columns):
+    namespace.pod("a", message(loss=0.25), args=[argument])
+    namespace.pod("b", message(loss=0.75), args=["--x=plain"])
+    _, first, second = namespace.results().stdout.splitlines()
+    assert first.replace(argument, "x" * columns).index("0.25") == second.index("0.75")

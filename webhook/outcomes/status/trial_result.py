@@ -13,17 +13,17 @@ from webhook.kube import Json
 from webhook.outcomes.status.model import STATES, Reason, TrialStatus
 from webhook.outcomes.status.runs import key_of
 
-MOST_RESULT_BYTES = 32 * 1024
+MAX_RESULT_BYTES = 32 * 1024
 
 
-class _Parameter(Struct, omit_defaults=True):
+class _StoredParameter(Struct, omit_defaults=True):
     name: str
     value: str
-    written: str = ""  # unless that is NAME=VALUE
+    written: str = ""  # as the user wrote it; empty if that is NAME=VALUE
 
 
-class _Status(Struct, kw_only=True, omit_defaults=True, rename="camel"):
-    """The fields of `status` beside those of the collector's result."""
+class _StoredStatus(Struct, kw_only=True, omit_defaults=True, rename="camel"):
+    """The fields of a TrialResult's `status`, other than those of the collector's result."""
 
     state: str
     reason: str = ""
@@ -35,7 +35,7 @@ class _Status(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     pod: str = ""
     failed_step: str = ""
     image: str = ""
-    parameters: list[_Parameter] = []
+    parameters: list[_StoredParameter] = []
     metric_names: tuple[str, ...] = ()
     objective: Objective | None = None
     summary: dict[str, str] = {}  # for the columns of `kubectl get`
@@ -44,7 +44,7 @@ class _Status(Struct, kw_only=True, omit_defaults=True, rename="camel"):
 
 def to_object(trial: TrialStatus) -> Json:
     code, message, fix = trial.reason or ("", "", "")
-    status = _Status(
+    status = _StoredStatus(
         state=trial.state,
         reason=code,
         message=message,
@@ -56,9 +56,10 @@ def to_object(trial: TrialStatus) -> Json:
         failed_step=trial.failed_step,
         image=trial.image,
         parameters=[
-            _Parameter(name, value, "" if text == f"{name}={value}" else text) for name, value, text in trial.parameters
+            _StoredParameter(name, value, "" if text == f"{name}={value}" else text)
+            for name, value, text in trial.parameters
         ],
-        metric_names=trial.asked_for,
+        metric_names=trial.requested_metrics,
         objective=trial.objective,
         summary=_summary(trial),
         owners=trial.owners,
@@ -67,20 +68,20 @@ def to_object(trial: TrialStatus) -> Json:
     return {
         "apiVersion": "trialhook.dev/v1alpha1",
         "kind": "TrialResult",
-        "metadata": {"name": trial.record, "namespace": trial.key.namespace, "labels": labels},
-        "status": json.loads(msgspec.json.encode(status)) | json.loads(result.encode(trial.result, MOST_RESULT_BYTES)),
+        "metadata": {"name": trial.result_name, "namespace": trial.key.namespace, "labels": labels},
+        "status": json.loads(msgspec.json.encode(status)) | json.loads(result.encode(trial.result, MAX_RESULT_BYTES)),
     }
 
 
 def from_object(obj: Json) -> TrialStatus | None:
-    """None if the TrialResult is not as the controller writes them."""
+    """The status in a TrialResult; None if the object is not one that the controller could have written."""
     try:
-        status = msgspec.convert(obj.get("status"), _Status)
+        status = msgspec.convert(obj.get("status"), _StoredStatus)
     except msgspec.ValidationError:
         return None
     return TrialStatus(
         key=key_of(obj),
-        record=obj["metadata"]["name"],
+        result_name=obj["metadata"]["name"],
         owners=status.owners,
         state=status.state if status.state in STATES else "Unknown",
         reason=Reason(status.reason, status.message, status.fix) if status.reason else None,
@@ -93,14 +94,14 @@ def from_object(obj: Json) -> TrialStatus | None:
         parameters=tuple(
             Parameter(each.name, each.value, each.written or f"{each.name}={each.value}") for each in status.parameters
         ),
-        asked_for=status.metric_names,
+        requested_metrics=status.metric_names,
         objective=status.objective,
         result=result.decode(json.dumps(obj["status"])) or result.Result(metrics={}),
     )
 
 
 def _summary(trial: TrialStatus) -> dict[str, str]:
-    name = trial.objective.name if trial.objective else next(iter(trial.asked_for), "")
+    name = trial.objective.name if trial.objective else next(iter(trial.requested_metrics), "")
     if not (metric := trial.result.metrics.get(name)):
         return {}
     best = metric.min if lower_is_better(name, trial.objective) else metric.max

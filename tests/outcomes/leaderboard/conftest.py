@@ -1,6 +1,6 @@
 import pytest
 
-from tests.outcomes.results.namespace import Namespace
+from tests.outcomes.leaderboard.namespace import Namespace
 from tests.support.apiserver import api_server
 
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.outcomes.results.namespace import message
+from tests.outcomes.leaderboard.namespace import message
 from tests.support.cli import TRIALHOOK, environment
 from webhook.errors import BadInput
 

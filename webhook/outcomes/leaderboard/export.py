@@ -12,11 +12,11 @@ from msgspec.structs import asdict
 from webhook.contract.result import VERSION, jsonable
 from webhook.errors import printable
 from webhook.kube import Json
-from webhook.outcomes.results.ranking import Ranking, metric_names
-from webhook.outcomes.results.table import notes_on
+from webhook.outcomes.leaderboard.ranking import Ranking, metric_names
+from webhook.outcomes.leaderboard.table import notes_on
 from webhook.outcomes.status.model import TrialStatus
 
-_MOST_PARAMETER_COLUMNS = 128  # or a parameter that is named anew in each trial would make the CSV quadratic
+_MAX_PARAMETER_COLUMNS = 128  # or parameters named differently in each trial would each add a column
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 
 
@@ -27,7 +27,7 @@ def as_json(ranking: Ranking, now: datetime, indent: int | None) -> str:
         "ranking": criterion
         and {"metric": criterion.metric, "best": criterion.direction, "by": "best" if criterion.by_best else "last"},
         "winner": winner and winner.name,
-        "trials": [jsonable(_record(trial, ranking, now)) for trial in ranking.trials],
+        "trials": [jsonable(_trial_as_json(trial, ranking, now)) for trial in ranking.trials],
     }
     return json.dumps(whole, indent=indent, allow_nan=False) + "\n"
 
@@ -35,7 +35,7 @@ def as_json(ranking: Ranking, now: datetime, indent: int | None) -> str:
 def as_csv(ranking: Ranking, now: datetime, with_namespaces: bool) -> str:
     differences = list(map(ranking.differences, ranking.trials))
     counts = Counter(each.name for found in differences for each in found)
-    commonest = dict(counts.most_common(_MOST_PARAMETER_COLUMNS))
+    commonest = dict(counts.most_common(_MAX_PARAMETER_COLUMNS))
     options, metrics = [name for name in counts if name in commonest], metric_names(ranking.trials)
 
     # Columns that are not always there come last, so that the others keep their places.
@@ -62,6 +62,7 @@ def as_csv(ranking: Ranking, now: datetime, with_namespaces: bool) -> str:
 
 
 def _no_formula(value: object) -> str:
+    """A CSV cell, with ' before anything that a spreadsheet would run as a formula."""
     text = printable("" if value is None else str(value))
     if _PLAIN_NUMBER.fullmatch(text):
         return text
@@ -69,7 +70,7 @@ def _no_formula(value: object) -> str:
     return re.sub(r"(^|;)(?=[ \"]*[-=+@＝＋－＠])", r"\1'", text)
 
 
-def _record(trial: TrialStatus, ranking: Ranking, now: datetime) -> Json:
+def _trial_as_json(trial: TrialStatus, ranking: Ranking, now: datetime) -> Json:
     result = trial.result
     return {
         "name": trial.name,

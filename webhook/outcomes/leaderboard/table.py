@@ -1,16 +1,15 @@
-"""Trials as a table for people, and the notes below it. Whatever a pod wrote comes out as inert text."""
+"""Trials as a table for people, and the notes below it. Control characters in a pod's text are escaped."""
 
 import math
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
-from rich.cells import cell_len
-
 from webhook.contract.parameters import SCRIPT
 from webhook.contract.result import jsonable, sparkline
 from webhook.errors import printable
-from webhook.outcomes.results.ranking import Ranking, metric_names
+from webhook.outcomes.leaderboard.ranking import Ranking, metric_names
 from webhook.outcomes.status.model import TrialStatus
 
 _WIDEST_PARAMETER = 48
@@ -19,8 +18,15 @@ _LONGEST_NOTE = 700
 
 
 def table(ranking: Ranking, now: datetime, with_namespaces: bool) -> str:
-    """One line a trial. Columns that would say nothing are left out."""
-    trials, criterion = ranking.trials, ranking.criterion
+    """The table, with a line for each trial. Columns that would say nothing are left out."""
+    columns = [*_trial_columns(ranking, now, with_namespaces), *_metric_columns(ranking)]
+    padded = [_padded([shortened(cell, _WIDEST_CELL) or "-" for cell in [title, *cells]]) for title, cells in columns]
+    return "".join("   ".join(line).rstrip() + "\n" for line in zip(*padded, strict=True))
+
+
+def _trial_columns(ranking: Ranking, now: datetime, with_namespaces: bool) -> list[tuple[str, list[str]]]:
+    """The title and cells of each column that describes the trials."""
+    trials = ranking.trials
     columns = [("NAMESPACE", [trial.key.namespace for trial in trials])] if with_namespaces else []
     columns.append(("TRIAL", [trial.name for trial in trials]))
     if len({trial.key.experiment for trial in trials}) > 1:
@@ -37,23 +43,30 @@ def table(ranking: Ranking, now: datetime, with_namespaces: bool) -> str:
     columns.append(("DURATION", [_duration(trial.seconds(now)) for trial in trials]))
     if any(cells := parameter_lines(ranking)):
         columns.append(("ARGUMENTS", cells))
+    return columns
+
+
+def _metric_columns(ranking: Ranking) -> list[tuple[str, list[str]]]:
+    trials, criterion = ranking.trials, ranking.criterion
+    columns = []
     if criterion and criterion.by_best:
-        columns.append((f"BEST {criterion.metric}", [figure(criterion.score(trial)) for trial in trials]))
+        columns.append((f"BEST {criterion.metric}", [format_number(criterion.score(trial)) for trial in trials]))
     for name in metric_names(trials):
         found = [trial.result.metrics.get(name) for trial in trials]
-        columns.append((name, [figure(each.last) if each else "" for each in found]))
+        columns.append((name, [format_number(each.last) if each else "" for each in found]))
     if criterion:
         found = [trial.result.metrics.get(criterion.metric) for trial in trials]
         curves = [sparkline(each.curve) if each else "" for each in found]
         columns.append((f"CURVE ({criterion.metric}, {criterion.direction} first)", curves))
-    padded = [_padded([shortened(cell, _WIDEST_CELL) or "-" for cell in [title, *cells]]) for title, cells in columns]
-    return "".join("   ".join(line).rstrip() + "\n" for line in zip(*padded, strict=True))
+    return columns
 
 
 def parameter_lines(ranking: Ranking) -> list[str]:
     """For each trial, what tells it from the others, as it was written."""
-    echoes = ranking.echoes()
-    differences = [[each for each in ranking.differences(trial) if each.name not in echoes] for trial in ranking.trials]
+    redundant = ranking.redundant_arguments()
+    differences = [
+        [each for each in ranking.differences(trial) if each.name not in redundant] for trial in ranking.trials
+    ]
     scripts = iter(_differing_parts([each.value for found in differences for each in found if each.name == SCRIPT]))
     return [
         " ".join(shortened(next(scripts) if each.name == SCRIPT else each.written, _WIDEST_PARAMETER) for each in found)
@@ -88,18 +101,19 @@ def notes_on(trial: TrialStatus) -> list[str]:
 
 
 def shortened(text: str, longest: int) -> str:
+    """`text` with control characters escaped, and its middle cut out if it is longer than `longest`."""
     shown = printable(text)
     return shown if len(shown) <= longest else f"{shown[: longest // 2 - 1]}…{shown[-longest // 2 :]}"
 
 
-def figure(value: float | None) -> str:
+def format_number(value: float | None) -> str:
     if value is None:
         return ""
     return f"{value:.6g}" if math.isfinite(value) else str(jsonable(value))
 
 
 def _differing_parts(scripts: list[str]) -> list[str]:
-    """Each script less the words with which all of them begin and end."""
+    """The scripts, with … in place of the words at their start and end that they all share."""
     words = [script.split() for script in scripts]
     if len(set(map(tuple, words))) < 2:
         return list(map(" ".join, words))
@@ -116,8 +130,16 @@ def _shared_start(lists: list[list[str]]) -> int:
 
 
 def _padded(cells: list[str]) -> list[str]:
-    width = max(map(cell_len, cells))
-    return [cell + " " * (width - cell_len(cell)) for cell in cells]
+    width = max(map(_terminal_width, cells))
+    return [cell + " " * (width - _terminal_width(cell)) for cell in cells]
+
+
+def _terminal_width(text: str) -> int:
+    """The columns that printable text takes: two for a wide character, such as 学, and none for a combining mark."""
+    if text.isascii():
+        return len(text)
+    spacing = (each for each in text if unicodedata.category(each) not in ("Mn", "Me"))
+    return sum(2 if unicodedata.east_asian_width(each) in ("W", "F") else 1 for each in spacing)
 
 
 def _duration(seconds: int | None) -> str:

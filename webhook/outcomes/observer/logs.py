@@ -1,0 +1,79 @@
+"""Requests for a pod's logs."""
+
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager
+from datetime import datetime
+from typing import NamedTuple
+
+import aiohttp
+
+from webhook.contract import keys
+from webhook.contract.result import Result, decode
+from webhook.kube import Json
+from webhook.kube.client.api import Api
+from webhook.kube.kinds import PODS
+from webhook.outcomes.status import objects
+
+_MAX_LOG_BYTES = 256 * 1024
+_TIMEOUT_SECONDS = 10
+_FOLLOW_SECONDS = 600  # a followed log is reopened this often, in case its connection has died silently
+
+
+class LoggedResult(NamedTuple):
+    """A result in a collector's log, and when it was written."""
+
+    result: Result
+    time: datetime | None
+
+
+class PodLogs:
+    """One pod's logs. Each read raises ApiError if it fails."""
+
+    __slots__ = ("_api", "_path", "_trainer")
+
+    def __init__(self, api: Api, pod: Json) -> None:
+        self._api = api
+        self._path = PODS.path(pod["metadata"]["namespace"], pod["metadata"]["name"]) + "/log"
+        self._trainer = objects.trainer(pod)["name"]
+
+    async def last_result(self) -> LoggedResult | None:
+        """The result at the end of the collector's log, if there is one."""
+        async with self._open(keys.COLLECTOR_CONTAINER, tailLines="2", limitBytes=str(_MAX_LOG_BYTES)) as reply:
+            return _last_result_in((await reply.read()).splitlines())
+
+    async def follow_results(self) -> AsyncIterator[LoggedResult]:
+        """The collector's last result and then each new one, for at most _FOLLOW_SECONDS."""
+        async with self._open(keys.COLLECTOR_CONTAINER, tailLines="1", follow="true") as reply:
+            unfinished = b""
+            while chunk := await reply.content.read(_MAX_LOG_BYTES):
+                *lines, unfinished = (unfinished[-_MAX_LOG_BYTES:] + chunk).split(b"\n")
+                if logged := _last_result_in(lines[-2:]):
+                    yield logged
+
+    async def last_output(self) -> datetime | None:
+        """When the trainer last printed a line; None if its log is empty."""
+        async with self._open(self._trainer, tailLines="1", limitBytes="64") as reply:
+            return _timestamp(await reply.read())
+
+    def _open(self, container: str, **query: str) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        query |= {"container": container, "timestamps": "true"}
+        seconds = _FOLLOW_SECONDS if "follow" in query else _TIMEOUT_SECONDS
+        return self._api.open("GET", self._path, None, query, {"Accept": "*/*"}, seconds)
+
+
+def _last_result_in(lines: list[bytes]) -> LoggedResult | None:
+    for line in reversed(lines):
+        time = _timestamp(line)
+        text = line.partition(b" ")[2] if time else line
+        if result := decode(text.decode(errors="replace")):
+            return LoggedResult(result, time)
+    return None
+
+
+def _timestamp(line: bytes) -> datetime | None:
+    """The time that the kubelet puts at the start of a log line."""
+    try:
+        time = datetime.fromisoformat(line.partition(b" ")[0].decode())
+    except ValueError:
+        return None
+    return time if time.tzinfo else None
