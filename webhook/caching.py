@@ -14,7 +14,10 @@ _ENTRY_BYTES = 1024  # about what a key and a small value take
 
 
 class SharedTasks(Generic[K, V]):
-    """The running task for each key. Await one through asyncio.shield or asyncio.wait, so that it outlives a caller."""
+    """At most one running task for each key, for callers to share.
+
+    Await a task through asyncio.shield or asyncio.wait, so that cancelling one caller does not cancel it for the rest.
+    """
 
     def __init__(self) -> None:
         self._tasks: dict[K, asyncio.Task[V]] = {}
@@ -38,7 +41,7 @@ class SharedTasks(Generic[K, V]):
         if self._tasks.get(key) is task:
             del self._tasks[key]
         if not task.cancelled():
-            task.exception()  # every caller may have left, and asyncio logs an error that nobody saw
+            task.exception()  # marks an error as seen, or asyncio would log it when no caller is left
 
 
 class SizedCache(LRUCache[K, V]):
@@ -48,7 +51,7 @@ class SizedCache(LRUCache[K, V]):
         super().__init__(max_bytes, lambda value: _ENTRY_BYTES + text_bytes(value))
 
     def put(self, key: K, value: V) -> None:
-        """Replaces the entry for `key`, or drops it if `value` is so large that it would push out many others."""
+        """Sets the entry for `key`. A value larger than a sixteenth of the cache is not kept, nor is the old entry."""
         self.pop(key, None)
         if self.getsizeof(value) - _ENTRY_BYTES <= self.maxsize // 16:
             self[key] = value

@@ -36,7 +36,7 @@ def printable(text: str) -> str:
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """The end of a message about a misspelt `word`: " (did you mean x?)", or nothing if none is near."""
-    import difflib  # only mistakes pay for it
+    import difflib  # imported late, to keep it out of every command's start-up
 
     spellings = {each.lower(): each for each in known}
     nearest = difflib.get_close_matches(word[:256].lower(), spellings, n=1)

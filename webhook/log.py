@@ -10,6 +10,7 @@ _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
 def log(level: Literal["info", "warning", "error"], event: str, **fields: object) -> None:
+    """Writes one line. `event` is a constant phrase to search for, and `fields` hold the details."""
     line = _encode({"time": datetime.now(UTC), "level": level, "event": event, **fields}) + b"\n"
     try:
         os.write(2, line)

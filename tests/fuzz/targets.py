@@ -16,7 +16,7 @@ from tests.pod.collector.reading import CAPTURED, SAMPLES, Run, result_of
 from tests.support.server import review as envelope
 from webhook.admission import pipeline
 from webhook.admission.registry import manifests, reference, repository
-from webhook.admission.registry.faults import Fault
+from webhook.admission.registry.faults import LookupFault
 from webhook.admission.resolve.cluster.files import FileCluster
 from webhook.admission.resolve.context import Context, Request
 from webhook.admission.resolve.profiles import Profiles
@@ -160,7 +160,7 @@ def text_of(data):
 
 
 def references(data):
-    with contextlib.suppress(Fault):
+    with contextlib.suppress(LookupFault):
         parsed = reference.parse(text_of(data))
         assert reference.parse(parsed.repository).repository == parsed.repository
 
@@ -172,7 +172,7 @@ def challenges(data):
 
 def registry_replies(data):
     for parse in (repository.parse_token, manifests.parse_manifest, manifests.parse_config):
-        with contextlib.suppress(Fault):
+        with contextlib.suppress(LookupFault):
             parse(data)
 
 

@@ -32,7 +32,7 @@ def command(
     if namespace is not None:
         terminal.check_namespace(namespace, "NAMESPACE")
     kind, name = _parse_target(target) if target is not None else ("", "")
-    tally = terminal.Tally()
+    tally = terminal.LineCounter()
 
     def show(subject: str, finding: Finding) -> None:
         tally.show(finding.level, f"{subject}: {finding.text}")

@@ -9,7 +9,7 @@ import click
 
 from webhook.admission.certificates import issuing
 from webhook.admission.registry import load_settings, reference
-from webhook.admission.registry.faults import Fault
+from webhook.admission.registry.faults import LookupFault
 from webhook.cli import terminal
 from webhook.errors import BadInput
 from webhook.kube import documents, durations
@@ -92,7 +92,7 @@ async def _install(
     options: manifests.InstallOptions, home: str | None, kubeconfig: str | None, context: str | None
 ) -> None:
     """Install in `home`, or if that is None, wherever trialhook runs already."""
-    tally = terminal.Tally()
+    tally = terminal.LineCounter()
     async with connect(kubeconfig, context, terminal.announce_cluster) as api:
         namespace = home or await sequence.namespace_in_use(api) or manifests.NAME
         await direct.install(api, dataclasses.replace(options, namespace=namespace), tally.show)
@@ -124,7 +124,7 @@ def _retention_flags(keep_for: str | None, keep_most: int | None) -> tuple[str, 
 def _check_image(image: str, flag: str) -> None:
     try:
         reference.parse(image)
-    except Fault as fault:
+    except LookupFault as fault:
         raise BadInput(f"{flag} {image!r}: {fault.cause}") from None
 
 

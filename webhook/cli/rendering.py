@@ -19,7 +19,7 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def wants_colour() -> bool | None:
-    """None leaves it to whether the stream is a terminal."""
+    """The `color` argument for click: False under NO_COLOR, else None, which means colour on a terminal."""
     return False if os.environ.get("NO_COLOR") else None
 
 
@@ -78,7 +78,7 @@ OUTPUTS: dict[str, Callable[[Changes], str]] = {"yaml": _yaml, "json": _json, "d
 
 
 def explanation(heading: str, entries: list[Entry]) -> str:
-    """The fields of each reason together, under the reason and its source."""
+    """The text of --explain: each reason with its source, and under it the fields that it changed."""
     grouped: dict[tuple[str, str, str], list[str]] = {}
     for entry in entries:
         grouped.setdefault((entry.kind, entry.why, entry.source), []).extend(entry.fields)

@@ -20,11 +20,11 @@ _COLOURS = {
 
 
 def show(word: str, text: str, *, err: bool = False) -> None:
-    """One line. The text may come from the cluster, and must not steer the terminal."""
+    """Prints a coloured word and then `text`, with control characters escaped, as it may come from the cluster."""
     click.echo(f"{click.style(word.ljust(9), fg=_COLOURS.get(word))} {printable(text)}", err=err)
 
 
-class Tally(Counter[str]):
+class LineCounter(Counter[str]):
     """Shows lines, and counts them by their first word."""
 
     def show(self, word: str, text: str) -> None:
@@ -44,13 +44,13 @@ def is_from_variable(parameter: str) -> bool:
 
 
 def announce_home(home: str | None, *, err: bool = False) -> None:
-    """Say so if a variable chose trialhook's namespace: it may have been set for `results`, and meant the trials'."""
+    """Prints trialhook's own namespace if a variable chose it, since the user may have meant the trials' namespace."""
     if is_from_variable("home"):
         show("namespace", f"{home}, from the variable TRIALHOOK_NAMESPACE", err=err)
 
 
 def announce_cluster(context: str | None, server: str) -> None:
-    """Name the cluster on stderr, where it shows even if the output is piped, and any variable that kubectl ignores."""
+    """Prints the cluster on stderr, and any TRIALHOOK_ variable that chose it, since kubectl would not follow that."""
     variables = [f"TRIALHOOK_{name.upper()}" for name in ("kubeconfig", "context") if is_from_variable(name)]
     source = f", chosen by {' and '.join(variables)}" if variables else ""
     show("context", f"{context or 'none, so the service account of this pod'}, at {server}{source}", err=True)

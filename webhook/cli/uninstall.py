@@ -22,7 +22,7 @@ def command(
 ) -> None:
     """Take the webhook out of a cluster, and give Katib its injector back. Running trials go on."""
     terminal.announce_home(home)
-    tally = terminal.Tally()
+    tally = terminal.LineCounter()
 
     async def run() -> None:
         async with connect(kubeconfig, context, terminal.announce_cluster) as api:

@@ -6,7 +6,7 @@ Json: TypeAlias = dict[str, Any]
 
 
 class Snapshot(Json):
-    """One version of an object, shared by its readers. They keep what follows from it in `memo`, which goes with it."""
+    """One version of an object, shared by its readers. `memo` caches what they compute from that version."""
 
     __slots__ = ("memo",)
 

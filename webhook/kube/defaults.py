@@ -1,4 +1,4 @@
-"""What the API server fills in. Nothing tells such a value from one that a user wrote, so it counts as unset."""
+"""The API server's defaults. We cannot tell a default from the same value written by a user, so it counts as unset."""
 
 from webhook.kube import Json
 

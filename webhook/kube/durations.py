@@ -11,6 +11,7 @@ MAX_LENGTH = 64
 
 
 def seconds(text: str) -> float:
+    """The seconds in a duration. Raises ValueError, with a message for the user, if it is not one."""
     if len(text) > MAX_LENGTH or not _DURATION.fullmatch(text):
         raise ValueError(f"{text[:MAX_LENGTH]!r} is not a duration; write one like 90s, 1h30m or 48h")
     total = sum(int(Fraction(number) * _NANOSECONDS[unit]) for number, unit in _TERM.findall(text))

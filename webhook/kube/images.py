@@ -8,11 +8,11 @@ Need: TypeAlias = Literal["command", "user", "digest", "workingDir"]
 
 @dataclass(frozen=True, slots=True)
 class Image:
-    """Only the parts that a look-up asked for are sure to hold on every platform that the pod may run on."""
+    """An image's config. A field that the look-up did not need may differ on another platform of the image."""
 
     entrypoint: tuple[str, ...] = ()
     cmd: tuple[str, ...] = ()
     user: str = ""
-    digest: str | None = None  # of what the reference names, so of the index if there is one; None if given outright
+    digest: str | None = None  # of the index, if there is one; None for an image described in --registries
     warnings: tuple[str, ...] = ()
     working_dir: str = ""

@@ -6,6 +6,7 @@ from webhook.kube import Json
 
 
 def at(container: Json, path: str) -> Json | None:
+    """The container's mount at exactly `path`, if any."""
     wanted = _clean(path)
     for mount in container.get("volumeMounts", ()):
         if _clean(mount["mountPath"]) == wanted:

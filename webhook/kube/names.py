@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-# Written so that both Python and the API server's schemas can read them.
+# These patterns also go into the CRD's schema, so they must be valid in both Python and Go.
 DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 DNS_NAME = rf"{DNS_LABEL}(?:\.{DNS_LABEL})*"
 LABEL_NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"

@@ -10,11 +10,13 @@ _SET_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 
 
 def required(spec: Json) -> list[Json]:
+    """The terms of a pod spec's required node affinity; empty if it has none."""
     terms: list[Json] = spec.get("affinity", {}).get("nodeAffinity", {}).get(_REQUIRED, {}).get("nodeSelectorTerms", [])
     return terms
 
 
 def require(spec: Json, terms: list[Json]) -> None:
+    """Replaces the terms of a pod spec's required node affinity."""
     node_affinity = spec.setdefault("affinity", {}).setdefault("nodeAffinity", {})
     node_affinity.setdefault(_REQUIRED, {})["nodeSelectorTerms"] = terms
 
@@ -45,4 +47,5 @@ def forces(term: Json, selector: Mapping[str, str], key: str, value: str) -> boo
 
 
 def may_run_on(terms: list[Json], labels: Mapping[str, str]) -> bool:
+    """Whether the terms could match a node with all of these labels."""
     return not terms or any(all(permits(term, key, value) for key, value in labels.items()) for term in terms)

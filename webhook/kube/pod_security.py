@@ -41,7 +41,7 @@ def allows_volume(level: str, volume: Json) -> bool:
 
 
 def loosened(context: Json) -> Iterator[str]:
-    """What a pod's or a container's security context sets that the restricted level forbids."""
+    """The fields of a pod's or a container's security context that the restricted level forbids."""
     yield from (key for key in ("privileged", "allowPrivilegeEscalation") if context.get(key))
     yield from (key for key in ("runAsUser", "runAsNonRoot") if context.get(key) in (0, False))
     for key in ("seccompProfile", "appArmorProfile"):
@@ -54,7 +54,7 @@ def loosened(context: Json) -> Iterator[str]:
 
 
 def node_settings(context: Json) -> Iterator[str]:
-    """What else the level forbids there. It suits a pod to its nodes, so no default could take its place."""
+    """The SELinux options and sysctls that the restricted level forbids. No default could replace them."""
     if isinstance(options := context.get("seLinuxOptions"), dict) and (
         options.get("user") or options.get("role") or options.get("type", "") not in _SELINUX_TYPES
     ):
@@ -66,7 +66,7 @@ def node_settings(context: Json) -> Iterator[str]:
 
 
 def is_privileged(context: Json) -> bool:
-    """Kubernetes refuses to forbid escalation to such a container, and it would gain nothing."""
+    """Whether a container is privileged or as good as. Kubernetes refuses `allowPrivilegeEscalation: false` on it."""
     added = context.get("capabilities", {}).get("add", ())
     return bool(context.get("privileged")) or any(name.upper() in _AS_GOOD_AS_PRIVILEGED for name in added)
 
@@ -83,6 +83,7 @@ def probes_with_a_host(container: Json) -> Iterator[str]:
 
 
 def unconfining_annotations(annotations: Json) -> Iterator[str]:
+    """The keys of the annotations that turn AppArmor off for a container."""
     for key, value in annotations.items():
         if key.startswith(_APPARMOR) and value not in ("", "runtime/default") and not value.startswith("localhost/"):
             yield key

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 Quantity: TypeAlias = str | int | float  # as written
 
-# Two digits of exponent are far past what Kubernetes can hold, and keep 1e999999999 from being worked out.
+# The exponent is limited to two digits, which is more than Kubernetes can hold, so that 1e999999999 is never computed.
 SYNTAX = r"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:([KMGTPE]i|[numkMGTPE])|[eE]([+-]?[0-9]{1,2}))?"
 MAX_LENGTH = 64
 

@@ -15,7 +15,7 @@ def fail_first(registry, *replies):
 
 
 def test_every_reason_has_a_fix_of_its_own():
-    assert len({faults.Fault(reason, "").fix for reason in faults.Reason}) == len(faults.Reason)
+    assert len({faults.LookupFault(reason, "").fix for reason in faults.FaultReason}) == len(faults.FaultReason)
 
 
 @pytest.mark.parametrize(

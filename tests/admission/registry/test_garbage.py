@@ -1,4 +1,4 @@
-"""Whatever a tenant or a registry sends, a parser answers or raises a Fault."""
+"""Whatever a tenant or a registry sends, a parser answers or raises a LookupFault."""
 
 import base64
 import contextlib
@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from yarl import URL
 
 from webhook.admission.registry import PullSecret, keyring, manifests, platforms, reference, repository, transport
-from webhook.admission.registry.faults import Fault
+from webhook.admission.registry.faults import LookupFault
 
 quick = settings(max_examples=120, derandomize=True, deadline=None, database=None)
 
@@ -37,7 +37,7 @@ def texts(*pieces):
 @quick
 @given(texts("r.io", "localhost", "a", "A", "/", ":", "5", "@", DIGEST, "[", "::1", "]", ".", "_", "-"))
 def test_a_reference_that_is_accepted_reads_the_same_when_written_out(image):
-    with contextlib.suppress(Fault):
+    with contextlib.suppress(LookupFault):
         parsed = reference.parse(image)
         written = parsed.repository + f":{parsed.tag}" * bool(parsed.tag) + f"@{parsed.digest}" * bool(parsed.digest)
         assert reference.parse(written) == parsed
@@ -46,7 +46,7 @@ def test_a_reference_that_is_accepted_reads_the_same_when_written_out(image):
 @quick
 @given(texts("https://", "//", "r.io", "/", "@", ":", "9", "[", "::1", "]", "?", "#", "%", "\\", "\udcff", ".."))
 def test_a_location_is_a_plain_url_or_a_fault(location):
-    with contextlib.suppress(Fault):
+    with contextlib.suppress(LookupFault):
         url = transport.follow(URL("https://r.io/v2/"), location, "redirect")
         assert (url.user, url.password, url.scheme) == (None, None, "https")
         assert str(url).isascii()
@@ -67,13 +67,13 @@ def test_any_json_from_a_registry_is_read_or_refused_without_being_quoted(value)
         for parse in manifests.parse_manifest, manifests.parse_config, repository.parse_token:
             try:
                 parse(json.dumps(document).encode())
-            except Fault as fault:
+            except LookupFault as fault:
                 assert fault.cause.isascii()  # noqa: PT017, either outcome is right
 
 
 @pytest.mark.parametrize("text", [b"[" * 100_000, b"\xff", b'{"a": 1e999}'], ids=["deep", "not UTF-8", "out of range"])
 def test_json_that_cannot_be_decoded_is_refused(text):
-    with pytest.raises(Fault, match="not a JSON object"):
+    with pytest.raises(LookupFault, match="not a JSON object"):
         manifests.parse_config(text)
     secret = {"type": "kubernetes.io/dockercfg", "data": {".dockercfg": base64.b64encode(text).decode()}}
     assert "not a Docker config" in keyring.from_secrets([PullSecret("s", secret)], "r.io/fit")[1][0]

@@ -64,7 +64,7 @@ def test_an_invalid_name_is_denied_with_its_rule_and_no_request(client, registry
     "image", ["", " python", "a" * 64, "https://ghcr.io/fit", "-a.io/fit", "a_b.io/fit", "[1:2]/a"]
 )
 def test_what_is_no_name_at_all_is_refused(image):
-    with pytest.raises(reference.Fault, match="not a valid image reference"):
+    with pytest.raises(reference.LookupFault, match="not a valid image reference"):
         reference.parse(image)
 
 

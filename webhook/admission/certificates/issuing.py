@@ -1,4 +1,4 @@
-"""Certificates of our own. Each gets a new CA whose key is thrown away, so a CA can vouch for nothing else."""
+"""Issues and checks serving certificates. Each has a new CA whose key is discarded, so it can sign nothing else."""
 
 import ipaddress
 import re
@@ -41,7 +41,7 @@ def issue(hosts: Iterable[str]) -> Pair:
 
     def sign(subject: x509.Name, own_key: ec.EllipticCurvePrivateKey, *extensions: x509.ExtensionType) -> bytes:
         is_ca = own_key is ca_key
-        usage = x509.KeyUsage(not is_ca, False, False, False, False, is_ca, False, False, False)  # sign data, or certs
+        usage = _key_usage(is_ca)
         builder = (
             x509.CertificateBuilder(issuer, subject, own_key.public_key(), x509.random_serial_number())
             .not_valid_before(now - _CLOCK_SKEW)
@@ -64,7 +64,7 @@ def issue(hosts: Iterable[str]) -> Pair:
 
 
 def renewal_cause(pair: Pair, host: str) -> str | None:
-    """Why `pair` should not serve as `host` any longer, if there is a reason."""
+    """Why `pair` must be replaced as the certificate of `host`; None if it is still good."""
     try:
         certificate = x509.load_pem_x509_certificate(pair.chain)
         key = serialization.load_pem_private_key(pair.key, None)
@@ -72,9 +72,10 @@ def renewal_cause(pair: Pair, host: str) -> str | None:
         return "there is no readable certificate and key"
     if key.public_key() != certificate.public_key():
         return "the key is not the certificate's"
-    return distrust(pair.chain, pair.ca, host, datetime.now(UTC)) or (
-        distrust(pair.chain, pair.ca, host, datetime.now(UTC) + RENEW_BEFORE) and "it is due for renewal"
-    )
+    now = datetime.now(UTC)
+    if cause := distrust(pair.chain, pair.ca, host, now):
+        return cause
+    return "it is due for renewal" if distrust(pair.chain, pair.ca, host, now + RENEW_BEFORE) else None
 
 
 def distrust(chain: bytes, bundle: bytes, host: str, when: datetime) -> str | None:
@@ -98,6 +99,20 @@ def distrust(chain: bytes, bundle: bytes, host: str, when: datetime) -> str | No
 def split(bundle: bytes) -> list[bytes]:
     """The certificates in a PEM bundle, less anything else."""
     return [found + b"\n" for found in _PEM_CERTIFICATE.findall(bundle)]
+
+
+def _key_usage(is_ca: bool) -> x509.KeyUsage:
+    return x509.KeyUsage(
+        digital_signature=not is_ca,
+        key_cert_sign=is_ca,
+        content_commitment=False,
+        key_encipherment=False,
+        data_encipherment=False,
+        key_agreement=False,
+        crl_sign=False,
+        encipher_only=False,
+        decipher_only=False,
+    )
 
 
 def _name(text: str) -> x509.Name:

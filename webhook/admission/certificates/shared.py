@@ -1,6 +1,7 @@
 """The certificate that the replicas share through one Secret, and the registration's trust in it.
 
-No replica leads: each runs the same round, and every write is conditional on what was read. A change goes
+There is no leader. Every few seconds each replica runs the same *round*, in which a write succeeds only if the object
+has not changed since it was read. A renewal takes these steps:
 
     the Secret holds a new pair -> caBundle holds both CAs -> the replicas switch -> caBundle drops the old CA
 
@@ -19,8 +20,8 @@ SECRET = "trialhook-tls"
 REGISTRATION = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/trialhook"
 
 ROUND_SECONDS = 2
-_ROUNDS_TO_SWITCH = 3  # every API server has taken the new caBundle up by then
-_ROUNDS_TO_RETIRE = 30  # and every replica has switched by then
+_ROUNDS_TO_SWITCH = 3  # time for every API server to load the new caBundle
+_ROUNDS_TO_RETIRE = 30  # time for every replica to switch, before the old CA is dropped
 
 
 def service_host(namespace: str) -> str:
@@ -48,18 +49,19 @@ class SharedCertificate:
         self._namespace = namespace
         self._serving: Pair | None = None
         self._newest: Pair | None = None
-        self._rounds_trusted = 0  # of the newest pair
+        self._rounds_trusted = 0  # for how many rounds the registration has trusted the newest pair
 
     async def round(self) -> Pair:
-        """The pair to serve now. Raises ApiError, with status 409 when another replica wrote first."""
-        # In this order, a registration that trusts a CA newer than `newest` has changed since we read it.
+        """Runs one round, and returns the pair to serve. Raises ApiError, with 409 if another replica wrote first."""
+        # Read the registration first. If another replica renews after that, our write to it fails as outdated.
         registration = await self._api.get(REGISTRATION) or {}
         newest = await self._read_or_renew()
         if newest != self._newest:
             self._newest, self._rounds_trusted = newest, 0
         trusted = await self._publish(newest, registration)
         self._rounds_trusted += 1
-        if not self._serving or not set(split(self._serving.ca)) <= trusted or self._rounds_trusted > _ROUNDS_TO_SWITCH:
+        can_keep_serving = self._serving is not None and set(split(self._serving.ca)) <= trusted
+        if not self._serving or not can_keep_serving or self._rounds_trusted > _ROUNDS_TO_SWITCH:
             self._serving = newest
         return self._serving
 
@@ -76,8 +78,8 @@ class SharedCertificate:
             change = {"metadata": {"resourceVersion": secret["metadata"]["resourceVersion"]}, "data": data}
             await self._api.request("PATCH", path, change, content_type=MERGE_PATCH)
         else:
-            # RBAC can confine a create to one name only when it is an apply. Under a manager's name that nobody
-            # else has, it conflicts with a Secret that appeared meanwhile.
+            # An apply, because RBAC cannot limit a plain create to one name. The random field manager makes it
+            # conflict with a Secret that another replica has just created.
             metadata = {"name": SECRET, "labels": {"app.kubernetes.io/name": "trialhook"}}
             body = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "type": "kubernetes.io/tls"}
             query = {"fieldManager": f"trialhook-{secrets.token_hex(4)}"}

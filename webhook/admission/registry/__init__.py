@@ -1,7 +1,13 @@
 """What an image says about itself, read from its registry with the access that the pod's node would have.
 
-A look-up goes down one path: Registry (the image, or the denial) -> cache -> fetch (mirrors, credentials, indexes)
--> repository (logging in, digests) -> transport (HTTP) -> routes (proxies and the address guard).
+A look-up passes through these modules in turn:
+
+    __init__.py     turns the answer into an Image, or the fault into a denial
+    cache.py        remembers answers, and lets equal look-ups share one fetch
+    fetch.py        tries each mirror and credential, and follows indexes to configs
+    repository.py   logs in, and checks digests
+    transport.py    sends HTTP, with redirects and retries
+    routes.py       chooses a proxy, and refuses addresses inside the cluster
 """
 
 import functools
@@ -13,8 +19,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from webhook.admission.registry import keyring, platforms, reference
-from webhook.admission.registry.cache import Answer, Cache, CacheKey
-from webhook.admission.registry.faults import Fault, Progress, Reason
+from webhook.admission.registry.cache import Answer, AnswerCache, CacheKey
+from webhook.admission.registry.faults import FaultReason, LookupFault, Progress
 from webhook.admission.registry.keyring import PullSecret
 from webhook.admission.registry.reference import Reference
 from webhook.admission.registry.settings import RegistrySettings, load_settings
@@ -27,13 +33,13 @@ if TYPE_CHECKING:
 
 __all__ = ["Lookup", "PullSecret", "Registry", "RegistrySettings", "load_settings"]
 
-# How long a tag is taken on trust. The first keeps the promise that a push is seen within five seconds; under the
-# other policies a node may itself run an older image for days.
+# How long a tag's answer is cached, by pull policy. With Always, a push must be seen within five seconds. With the
+# other policies, the node itself may run an older image for days.
 ALWAYS_SECONDS = 4
 IF_NOT_PRESENT_SECONDS = 60
 
 _DIGEST_ONLY = frozenset({"digest"})
-_WAYS_OUT: dict[Need, str] = {
+_WAYS_TO_AVOID_LOOKUP: dict[Need, str] = {
     "command": "set `command` on the container",
     "user": "set `securityContext.runAsUser`",
     "digest": "name the image by its digest (or turn off the profile's `pinDigest`)",
@@ -42,6 +48,8 @@ _WAYS_OUT: dict[Need, str] = {
 
 @dataclass(frozen=True, slots=True)
 class Lookup:
+    """One question about an image, with all of the pod that can change the answer."""
+
     image: str
     field: str  # where the image is named, such as spec.containers[0].image
     namespace: str
@@ -59,20 +67,20 @@ class Registry:
         self._settings = settings
         self._as_user = as_user
         self._fetcher: Fetcher | None = None
-        self._cache = Cache()
-        self.lookups: Counter[str] = Counter()  # each one once, by how it ended
+        self._cache = AnswerCache()
+        self.lookups: Counter[str] = Counter()  # how many look-ups ended with each result
 
     @property
     def requests(self) -> int:
         return self._fetcher.network.requests if self._fetcher else 0
 
     async def inspect(self, lookup: Lookup, deadline: float) -> Image:
-        """The image that `lookup` names, by `deadline` on time.monotonic(). Raises a Denial or Overloaded."""
+        """The image that `lookup` names. `deadline` is a time.monotonic(). Raises a Denial or Overloaded."""
         try:
             result, image = await self._find(lookup, deadline)
             if "command" in lookup.needs and not (image.entrypoint or image.cmd or lookup.has_args):
-                raise Fault(Reason.NOTHING_TO_RUN, "there is nothing to run: it has no ENTRYPOINT or CMD")
-        except Fault as fault:
+                raise LookupFault(FaultReason.NOTHING_TO_RUN, "there is nothing to run: it has no ENTRYPOINT or CMD")
+        except LookupFault as fault:
             self.lookups["failed"] += 1
             raise _denial(lookup, fault) from None
         except Overloaded:
@@ -87,6 +95,7 @@ class Registry:
             await self._fetcher.close()
 
     async def _find(self, lookup: Lookup, deadline: float) -> tuple[str, Image]:
+        """Where the image came from, as a Prometheus label, and the image."""
         name = reference.parse(lookup.image)
         if given := self._settings.given(name):
             return "given", given
@@ -103,9 +112,8 @@ class Registry:
         return found.how, image
 
     async def _fetch(self, key: CacheKey, lookup: Lookup, earlier: Answer | None, progress: Progress) -> Answer:
-        from webhook.admission.registry import (
-            fetch,  # with aiohttp, which takes longer to load than most previews to run
-        )
+        # Imported late, since it loads aiohttp, which takes longer than most previews do.
+        from webhook.admission.registry import fetch
 
         self._fetcher = self._fetcher or fetch.Fetcher(self._settings, as_user=self._as_user)
         return await self._fetcher.fetch(fetch.FetchRequest(key, lookup.secrets, earlier, progress))
@@ -118,7 +126,7 @@ def _max_age(name: Reference, lookup: Lookup) -> float:
 
 
 def _common_image(answer: Answer, lookup: Lookup) -> Image:
-    """Any platform's image, if they all say the same about what the look-up needs."""
+    """The image of one platform. Raises a LookupFault if the platforms differ in something that is needed."""
     if len(answer.images) > 1:
         if "command" in lookup.needs:
             _require_one(answer, "command", lambda image: image.entrypoint + (() if lookup.has_args else image.cmd))
@@ -133,13 +141,13 @@ def _require_one(answer: Answer, what: str, value_of: Callable[[Image], object])
         sides.setdefault(value_of(image), []).extend(names)
     if len(sides) > 1:
         who = " against ".join(", ".join(names) for names in sides.values())
-        raise Fault(Reason.PLATFORMS_DISAGREE, f"its platforms disagree on the {what}: {who}")
+        raise LookupFault(FaultReason.PLATFORMS_DISAGREE, f"its platforms disagree on the {what}: {who}")
 
 
-def _denial(lookup: Lookup, fault: Fault) -> Denial:
+def _denial(lookup: Lookup, fault: LookupFault) -> Denial:
     # A name that is not valid may be anything, such as a URL with a password in it.
     shown = re.sub(r"^.*@(?!sha\d+:)", "...@", lookup.image[:600], flags=re.DOTALL)
-    way_out = " and ".join(text for need, text in _WAYS_OUT.items() if need in lookup.needs)
+    way_out = " and ".join(text for need, text in _WAYS_TO_AVOID_LOOKUP.items() if need in lookup.needs)
     message = (
         f"{lookup.field}: image {shown!r}: {fault.cause}. {fault.fix}. Or {way_out}, so that no look-up is needed."
     )

@@ -8,20 +8,26 @@ from typing import Any, NamedTuple, TypeVar
 
 from webhook.admission.registry import keyring, manifests, platforms
 from webhook.admission.registry.cache import Answer, CacheKey
-from webhook.admission.registry.faults import OUTAGES, Fault, Progress, Reason
+from webhook.admission.registry.faults import OUTAGES, FaultReason, LookupFault, Progress
 from webhook.admission.registry.keyring import ANONYMOUS, Credential, PullSecret
-from webhook.admission.registry.manifests import Config, Entry, Index, Manifest
+from webhook.admission.registry.manifests import Config, Index, IndexEntry, Manifest
 from webhook.admission.registry.platforms import Platform
 from webhook.admission.registry.providers import DockerConfig, ProgramError, Provider
 from webhook.admission.registry.reference import Reference
 from webhook.admission.registry.repository import Endpoint, Logins, Repository
 from webhook.admission.registry.settings import RegistrySettings
-from webhook.admission.registry.transport import Network, Transport
+from webhook.admission.registry.transport import Network, RegistryTransport
 from webhook.caching import SizedCache
 from webhook.kube.images import Image
 
-# Another credential may fare better after these. Where several fail, the first of this list is the one to report.
-_PER_CREDENTIAL = (Reason.RATE_LIMITED, Reason.UNAVAILABLE, Reason.NOT_FOUND, Reason.BAD_REPLY, Reason.NOT_AUTHORISED)
+# After these faults the next credential is tried. If all fail, the fault that comes first here is reported.
+_PER_CREDENTIAL = (
+    FaultReason.RATE_LIMITED,
+    FaultReason.UNAVAILABLE,
+    FaultReason.NOT_FOUND,
+    FaultReason.BAD_REPLY,
+    FaultReason.NOT_AUTHORISED,
+)
 
 T = TypeVar("T")
 
@@ -60,7 +66,7 @@ class Fetcher:
             await provider.close()
 
     async def fetch(self, request: FetchRequest) -> Answer:
-        """The answer of the first mirror or registry that gives one, or else the last one's Fault."""
+        """The answer of the first mirror or registry that gives one, or else the last one's LookupFault."""
         *first, last = endpoints(request.key.reference, self.network.settings)
         faults = []
         for mirror in first:
@@ -68,39 +74,42 @@ class Fetcher:
                 async with asyncio.timeout(request.progress.seconds_left / 2):  # a stalled one leaves time for the next
                     return await self._fetch_from(request, mirror, is_last=False)
             except TimeoutError:
-                faults.append(Fault(Reason.TIMEOUT, f"{mirror.host} timed out"))
-            except Fault as fault:
+                faults.append(LookupFault(FaultReason.TIMEOUT, f"{mirror.host} timed out"))
+            except LookupFault as fault:
                 faults.append(fault)
         try:
             return await self._fetch_from(request, last, is_last=True)
-        except Fault as fault:
-            raise fault.noting(*(f"before that, at a mirror: {each.cause}" for each in faults)) from None
+        except LookupFault as fault:
+            raise fault.with_notes(*(f"before that, at a mirror: {each.cause}" for each in faults)) from None
 
     async def _fetch_from(self, request: FetchRequest, endpoint: Endpoint, *, is_last: bool) -> Answer:
+        """Tries each credential at one registry or mirror. `is_last` says that no other is left to ask."""
         request.progress.host, request.progress.retrying = endpoint.host, None
         namespace = request.key.namespace
         faults, tried = [], []
         skipped: list[str] = []
         async with (
             contextlib.aclosing(self._credentials(request, f"{endpoint.host}/{endpoint.path}", skipped)) as groups,
-            contextlib.aclosing(Transport(endpoint.host, namespace, self.network, request.progress)) as transport,
+            contextlib.aclosing(
+                RegistryTransport(endpoint.host, namespace, self.network, request.progress)
+            ) as transport,
         ):
             async for group in groups:
                 for credential in group:
-                    transport.patient = is_last and credential is group[-1]
+                    transport.is_last_resort = is_last and credential is group[-1]
                     repository = Repository(endpoint, credential, namespace, transport, self._logins)
                     try:
                         return await _read_image(repository, request)
-                    except Fault as fault:
+                    except LookupFault as fault:
                         if fault.reason not in _PER_CREDENTIAL:
                             raise
                         faults.append(fault)
                         tried.append(credential.source)
                         request.progress.retrying = fault if fault.reason in OUTAGES else None
         worst = min(faults, key=lambda fault: _PER_CREDENTIAL.index(fault.reason))
-        if worst.reason in (Reason.UNAVAILABLE, Reason.BAD_REPLY):
+        if worst.reason in (FaultReason.UNAVAILABLE, FaultReason.BAD_REPLY):
             raise worst
-        raise worst.noting(f"tried {', '.join(dict.fromkeys(tried))}", *(f"skipped {each}" for each in skipped))
+        raise worst.with_notes(f"tried {', '.join(dict.fromkeys(tried))}", *(f"skipped {each}" for each in skipped))
 
     async def _credentials(
         self, request: FetchRequest, repository: str, skipped: list[str]
@@ -141,7 +150,7 @@ async def _ask(
 
 
 async def _read_image(repository: Repository, request: FetchRequest) -> Answer:
-    """The digest, and the config of each platform that the pod may run on; `earlier` itself if the tag is unmoved."""
+    """The image's digest and the config of each platform that the pod may use, or `request.earlier` if unchanged."""
     key, earlier, progress = request.key, request.earlier, request.progress
     version = key.reference.version
     if earlier and (announced := await repository.head(version)):
@@ -154,7 +163,7 @@ async def _read_image(repository: Repository, request: FetchRequest) -> Answer:
     progress.tag_moved = True
 
     digest, announced, parsed = top.digest, top.announced, manifests.parse_manifest(top.data)
-    del top  # up to 4 MiB, which need not wait for the rest
+    del top  # frees up to 4 MiB while the configs are fetched
     if key.nodes is None:
         return Answer(digest, announced, {Image(digest=digest): []})
     images: dict[Image, list[str]] = {}
@@ -169,48 +178,51 @@ class _IndexReader:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._documents = 0
-        self._turns = asyncio.Semaphore(_AT_ONCE)
+        self._request_slots = asyncio.Semaphore(_AT_ONCE)
 
     async def configs(self, top: Index | Manifest, nodes: platforms.Nodes) -> list[tuple[Platform | None, Config]]:
-        offered: dict[Platform | None, Entry | Config] = {}
+        """The config of each platform that one of `nodes` would pull."""
+        offered: dict[Platform | None, IndexEntry | Config] = {}
         for leaf in await self._leaves(top, 1):
             offered.setdefault(leaf.platform, leaf)  # the first match wins
         if not offered:
-            raise Fault(Reason.UNSUPPORTED, "it is not a container image, but some other artifact")
+            raise LookupFault(FaultReason.UNSUPPORTED, "it is not a container image, but some other artifact")
         if len(offered) > _MAX_PLATFORMS:
-            raise Fault(Reason.TOO_LARGE, f"it is too large, with more than {_MAX_PLATFORMS} platforms")
+            raise LookupFault(FaultReason.TOO_LARGE, f"it is too large, with more than {_MAX_PLATFORMS} platforms")
         named = [platform for platform in offered if platform]
         chosen: list[Platform | None] = [*platforms.choose(named, nodes)]
         if not chosen and None not in offered:
             has, wanted = ", ".join(map(str, named)), platforms.describe(nodes)
-            raise Fault(Reason.NO_PLATFORM, f"it has no platform for the pod's nodes ({wanted}), only {has}")
+            raise LookupFault(FaultReason.NO_PLATFORM, f"it has no platform for the pod's nodes ({wanted}), only {has}")
         chosen = chosen or [None]  # an image that names no platform runs on any
         return list(
             zip(chosen, await _gather_or_cancel(self._config_of(offered[each]) for each in chosen), strict=True)
         )
 
-    async def _leaves(self, document: Index | Manifest, depth: int) -> list[Entry | Config]:
-        """The images in `document`, in order; each is read only if nothing else tells its platform."""
+    async def _leaves(self, document: Index | Manifest, depth: int) -> list[IndexEntry | Config]:
+        """The images under `document`, in order: the index entry where that names a platform, else the config."""
         if isinstance(document, Manifest):
             config = await self._config(document)
             return [config] if config and manifests.is_runnable(config.platform) else []
         if depth > _MAX_DEPTH:
-            raise Fault(Reason.TOO_LARGE, f"its indexes are nested too deeply, more than {_MAX_DEPTH} levels")
-        leaves: list[Entry | Config] = []
+            raise LookupFault(
+                FaultReason.TOO_LARGE, f"its indexes are nested too deeply, more than {_MAX_DEPTH} levels"
+            )
+        leaves: list[IndexEntry | Config] = []
         for entry in document.entries:
             leaves += [entry] if entry.platform else await self._leaves(await self._manifest(entry), depth + 1)
         return leaves
 
-    async def _config_of(self, leaf: Entry | Config) -> Config:
+    async def _config_of(self, leaf: IndexEntry | Config) -> Config:
         if isinstance(leaf, Config):
             return leaf
-        async with self._turns:
+        async with self._request_slots:
             manifest = await self._manifest(leaf)
             if isinstance(manifest, Manifest) and (config := await self._config(manifest)):
                 return config
-        raise Fault(Reason.UNSUPPORTED, f"its entry for {leaf.platform} is not a container image")
+        raise LookupFault(FaultReason.UNSUPPORTED, f"its entry for {leaf.platform} is not a container image")
 
-    async def _manifest(self, entry: Entry) -> Index | Manifest:
+    async def _manifest(self, entry: IndexEntry) -> Index | Manifest:
         self._count()
         return manifests.parse_manifest((await self._repository.manifest(entry.digest)).data)
 
@@ -223,7 +235,9 @@ class _IndexReader:
     def _count(self) -> None:
         self._documents += 1
         if self._documents > _MAX_DOCUMENTS:
-            raise Fault(Reason.TOO_LARGE, f"it is too large, with more than {_MAX_DOCUMENTS} manifests and configs")
+            raise LookupFault(
+                FaultReason.TOO_LARGE, f"it is too large, with more than {_MAX_DOCUMENTS} manifests and configs"
+            )
 
 
 async def _gather_or_cancel(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:

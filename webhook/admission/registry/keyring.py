@@ -39,7 +39,7 @@ class Credential:
 
 ANONYMOUS = Credential("anonymous access")
 
-Keyring: TypeAlias = list[tuple[str, Credential]]  # each under the pattern of the repositories that it is for
+Keyring: TypeAlias = list[tuple[str, Credential]]  # pairs of a repository pattern and its credential
 
 
 def from_secrets(secrets: Iterable[PullSecret], repository: str) -> tuple[list[Credential], list[str]]:
@@ -80,7 +80,7 @@ def read_auths(auths: object, source: str, *, identity_tokens: bool = False) -> 
 
 
 def select(keyring: Keyring, repository: str) -> list[Credential]:
-    """The matching credentials: patterns in reverse order, which puts a longer path first, then as they were added."""
+    """The credentials for `repository`, in the kubelet's order: by pattern, reversed, so a longer path is first."""
     found = [entry for entry in keyring if matches(entry[0], repository)]
     if not found and repository.startswith(f"{DOCKER_HUB}/"):
         found = [entry for entry in keyring if entry[0] == DOCKER_HUB_ALIAS]
@@ -89,7 +89,7 @@ def select(keyring: Keyring, repository: str) -> list[Credential]:
 
 
 def pattern_of(location: str) -> str:
-    """A key as people write it, such as https://host/v2/team, as host/team."""
+    """The pattern for a key in a Docker config: https://host/v2/team becomes host/team."""
     host, _, path = re.sub(r"^https?://", "", location).partition("/")
     path = re.sub(r"^v[12]/", "", path)
     return f"{host}/{path}" if path else host

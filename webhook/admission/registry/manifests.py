@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from webhook.admission.registry.faults import Fault, Reason
+from webhook.admission.registry.faults import FaultReason, LookupFault
 from webhook.admission.registry.platforms import Platform
 from webhook.admission.registry.reference import is_digest
 from webhook.kube import Json
@@ -29,13 +29,13 @@ _UNKNOWN = Platform("unknown", "unknown")  # how BuildKit marks an attestation
 _PLATFORM_WORD = re.compile(r"[a-z0-9_.-]{0,16}")  # denials name platforms, and must carry no other text of a reply
 
 
-class Entry(NamedTuple):
+class IndexEntry(NamedTuple):
     digest: str
     platform: Platform | None  # None where only reading it will tell, as for a nested index
 
 
 class Index(NamedTuple):
-    entries: list[Entry]
+    entries: list[IndexEntry]
 
 
 class Manifest(NamedTuple):
@@ -51,11 +51,13 @@ def parse_manifest(data: bytes) -> Index | Manifest:
     """The index or image manifest in `data`, told apart by its fields: mediaType and Content-Type are unreliable."""
     document = parse_object(data, "manifest")
     if document.get("schemaVersion") == 1:
-        raise Fault(Reason.UNSUPPORTED, "it has a schema 1 manifest, which container runtimes no longer pull")
+        raise LookupFault(
+            FaultReason.UNSUPPORTED, "it has a schema 1 manifest, which container runtimes no longer pull"
+        )
     entries, config = document.get("manifests"), document.get("config")
     if isinstance(entries, list) and config is None:
         if len(entries) > _MAX_ENTRIES:
-            raise Fault(Reason.TOO_LARGE, f"its index is too large, with more than {_MAX_ENTRIES} entries")
+            raise LookupFault(FaultReason.TOO_LARGE, f"its index is too large, with more than {_MAX_ENTRIES} entries")
         return Index([entry for descriptor in entries if (entry := _entry(descriptor))])
     if isinstance(config, dict) and entries is None:
         return Manifest(_digest(config) if config.get("mediaType") in (*_CONFIG_TYPES, None) else None)
@@ -76,12 +78,12 @@ def parse_config(data: bytes) -> Config:
     if isinstance(directory := settings.get("workingdir"), str):
         image = dataclasses.replace(image, working_dir=directory[:_LONGEST_PATH])
     if size_of(image) > MAX_COMMAND_BYTES:
-        raise Fault(Reason.TOO_LARGE, f"its command is too large, over {MAX_COMMAND_BYTES >> 10} KiB")
+        raise LookupFault(FaultReason.TOO_LARGE, f"its command is too large, over {MAX_COMMAND_BYTES >> 10} KiB")
     return Config(image, _platform(document))
 
 
 def parse_object(data: bytes, what: str) -> Json:
-    """The JSON object in `data`, or a Fault that calls it `what`."""
+    """The JSON object in `data`, or a LookupFault that calls it `what`."""
     try:
         document = msgspec.json.decode(data.decode(errors="replace"))  # as Go does; a history may hold any bytes
     except (ValueError, RecursionError):
@@ -92,7 +94,7 @@ def parse_object(data: bytes, what: str) -> Json:
 
 
 def size_of(image: Image) -> int:
-    """About the bytes that it takes in memory, where even an empty word has a header."""
+    """Roughly the bytes that `image` takes in memory, counting Python's overhead for each string."""
     return sum(len(word) + 56 for word in (*image.entrypoint, *image.cmd, image.user))
 
 
@@ -100,7 +102,7 @@ def is_runnable(platform: Platform | None) -> bool:
     return platform is None or _UNKNOWN.os not in platform
 
 
-def _entry(descriptor: object) -> Entry | None:
+def _entry(descriptor: object) -> IndexEntry | None:
     if not isinstance(descriptor, dict):
         raise _malformed("index", "has an entry that is not an object")
     media_type, platform = descriptor.get("mediaType"), _platform(descriptor.get("platform"))
@@ -112,7 +114,7 @@ def _entry(descriptor: object) -> Entry | None:
         or not is_runnable(platform)
     ):
         return None
-    return Entry(_digest(descriptor), None if media_type in _INDEX_TYPES else platform)
+    return IndexEntry(_digest(descriptor), None if media_type in _INDEX_TYPES else platform)
 
 
 def _platform(fields: object) -> Platform | None:
@@ -143,5 +145,5 @@ def _lower_keys(fields: Json) -> Json:
     return {key.lower(): value for key, value in fields.items()}
 
 
-def _malformed(what: str, problem: str) -> Fault:
-    return Fault(Reason.BAD_REPLY, f"the registry's {what} {problem}")
+def _malformed(what: str, problem: str) -> LookupFault:
+    return LookupFault(FaultReason.BAD_REPLY, f"the registry's {what} {problem}")

@@ -33,7 +33,7 @@ class Platform(NamedTuple):
 
 class Requirement(NamedTuple):
     attribute: str  # os or arch
-    among: bool  # In, or NotIn
+    among: bool  # true for the operator In, false for NotIn
     values: tuple[str, ...]
 
     def __str__(self) -> str:
@@ -45,11 +45,14 @@ Nodes: TypeAlias = tuple[Term, ...]  # a node must meet every requirement of any
 
 _LINUX = Requirement("os", True, ("linux",))
 _ANY_LINUX: Nodes = ((_LINUX,),)
-_MAX_TERMS = 32  # different ones; past that, the affinity is not taken to narrow anything
+_MAX_TERMS = 32  # an affinity with more distinct terms is ignored
 
 
 def nodes_of(selector: Json, affinity: Json | None) -> Nodes:
-    """What a pod's node selection says of OS and architecture. The API server, not we, refuses a malformed one."""
+    """The operating systems and architectures that a pod's node selector and affinity allow.
+
+    Malformed parts are ignored, since the API server will refuse them.
+    """
     if not selector and not affinity:
         return _ANY_LINUX
     common = [Requirement(_NODE_LABELS[key], True, (str(selector[key]),)) for key in _NODE_LABELS if key in selector]
@@ -81,6 +84,7 @@ def describe(nodes: Nodes) -> str:
 
 
 def _pulled_by(arch: str, usable: list[Platform]) -> list[Platform]:
+    """The platforms that a node of this architecture may pull."""
     for wanted in ((arch, ""), *_FALLBACKS.get(arch, ())):
         if found := [platform for platform in usable if (platform.arch, platform.variant) == wanted]:
             return found

@@ -48,8 +48,8 @@ class Provider:
         return not self.settings.namespaces.isdisjoint((namespace, "*"))
 
     async def credentials(self, repository: str) -> list[Credential]:
-        # One run at a time, since its answer usually serves those who wait. It outlives a caller who gives up,
-        # so that a slow provider still fills the cache.
+        # Only one run goes at a time, since its answer usually serves the waiting callers too. It goes on after a
+        # caller gives up, so that a slow provider still fills the cache.
         while (answer := self._cached(repository)) is None and (task := self._runs.running(None)):
             await asyncio.wait([task])
         if answer is None:

@@ -5,7 +5,7 @@ import re
 from ipaddress import ip_address
 from typing import NamedTuple
 
-from webhook.admission.registry.faults import Fault, Reason
+from webhook.admission.registry.faults import FaultReason, LookupFault
 
 DOCKER_HUB = "docker.io"
 DOCKER_HUB_ALIAS = "index.docker.io"
@@ -38,7 +38,7 @@ class Reference(NamedTuple):
 
 @functools.lru_cache(maxsize=1024)
 def parse(image: str) -> Reference:
-    """The parts of an image's name, with Docker Hub's defaults filled in. Raises a Fault if it is not valid."""
+    """The parts of an image's name, with Docker Hub's defaults filled in. Raises a LookupFault if it is not valid."""
     name, at, digest = image.partition("@")
     if at and not is_digest(digest):
         raise _invalid("what follows the @ must be a digest, such as sha256: and 64 lower-case hex digits")
@@ -86,5 +86,5 @@ def split_port(host: str) -> tuple[str, str]:
     return (name.strip("[]"), port) if colon and "]" not in port else (host.strip("[]"), "")
 
 
-def _invalid(rule: str) -> Fault:
-    return Fault(Reason.INVALID_NAME, f"it is not a valid image reference: {rule}")
+def _invalid(rule: str) -> LookupFault:
+    return LookupFault(FaultReason.INVALID_NAME, f"it is not a valid image reference: {rule}")

@@ -10,19 +10,19 @@ from typing import NamedTuple, TypeAlias
 from yarl import URL
 
 from webhook.admission.registry import manifests
-from webhook.admission.registry.faults import Fault, Reason
+from webhook.admission.registry.faults import FaultReason, LookupFault
 from webhook.admission.registry.keyring import ANONYMOUS, Credential
 from webhook.admission.registry.reference import DOCKER_HUB, is_digest
 from webhook.admission.registry.routes import proxy_of
-from webhook.admission.registry.transport import Login, Reply, Transport, authority, follow, origin
+from webhook.admission.registry.transport import Login, RegistryTransport, Reply, authority, follow, origin
 from webhook.caching import SizedCache
 
 _DOCKER_HUB_API = "registry-1.docker.io"
 _REFUSED = (401, 403)
-_NO_TLS = (Reason.NOT_HTTPS, Reason.UNREACHABLE)
+_NO_TLS = (FaultReason.NOT_HTTPS, FaultReason.UNREACHABLE)
 _BASIC_SECONDS = 3600  # before the registry is asked again how to log in
 
-# A parameter with its quoted or bare value, or else a word alone, which begins a challenge.
+# One piece of a WWW-Authenticate header: name="value", name=value, or a lone word, which is a challenge's scheme.
 _PIECE = re.compile(r'([^\s,="]++)(?:\s*+=\s*+(?:"((?>(?:[^"\\]|\\.)*))"|([^\s,]*+)))?')
 _TOKEN = re.compile(r"[!-~]{1,32768}")  # what can go into a header
 _DEFAULT_SECONDS = 60
@@ -30,9 +30,11 @@ _MAX_SECONDS = 3600
 
 
 class Endpoint(NamedTuple):
+    """A repository at a registry or a mirror."""
+
     host: str
     path: str
-    mirror_of: str = ""
+    mirror_of: str = ""  # for a mirror, the registry that it stands in for
 
     @property
     def api_host(self) -> str:
@@ -42,12 +44,12 @@ class Endpoint(NamedTuple):
 Logins: TypeAlias = SizedCache[tuple[str, Endpoint, Credential], tuple[Login, float]]  # each with its expiry
 
 
-class Token(NamedTuple):
+class BearerToken(NamedTuple):
     value: str
     seconds: float
 
 
-class Document(NamedTuple):
+class FetchedDocument(NamedTuple):
     data: bytes
     digest: str
     announced: str  # Docker-Content-Digest, which can be absent or wrong
@@ -55,7 +57,7 @@ class Document(NamedTuple):
 
 class Repository:
     def __init__(
-        self, endpoint: Endpoint, credential: Credential, namespace: str, transport: Transport, logins: Logins
+        self, endpoint: Endpoint, credential: Credential, namespace: str, transport: RegistryTransport, logins: Logins
     ) -> None:
         self._endpoint = endpoint
         self._credential = credential
@@ -70,19 +72,20 @@ class Repository:
             raise _refusal(reply, "manifest")
         return _announced(reply) if reply.status == 200 else ""
 
-    async def manifest(self, version: str) -> Document:
+    async def manifest(self, version: str) -> FetchedDocument:
         return _verified(await self._request("GET", f"manifests/{version}", manifests.ACCEPT), version, "manifest")
 
-    async def config(self, digest: str) -> Document:
+    async def config(self, digest: str) -> FetchedDocument:
         return _verified(await self._request("GET", f"blobs/{digest}", "*/*"), digest, "config")
 
     async def _request(self, method: str, resource: str, accept: str) -> Reply:
+        """Sends a request with the cached login, and logs in anew if there is none or it is refused."""
         remembered = self._logins.get(self._login_key)
         if remembered and time.monotonic() < remembered[1]:
             reply = await self._send(method, resource, remembered[0], accept)
             if reply.status not in _REFUSED:
                 return reply
-            # Start again with nothing: an expired token can draw a different challenge than no token does.
+            # Ask again with no login, since an expired token can get a different challenge.
             self._logins.pop(self._login_key, None)
         reply = await self._send(method, resource, None, accept)
         if reply.status != 401 or not (answer := await self._log_in(reply)):
@@ -98,9 +101,9 @@ class Repository:
         url = self._url(resource)
         try:
             return await self._transport.send(method, url, login, accept)
-        except Fault as fault:
+        except LookupFault as fault:
             # As containerd does, a registry on the user's own machine may speak plain HTTP.
-            untried = url.scheme == "https" and not self._transport.answered
+            untried = url.scheme == "https" and not self._transport.has_answered
             if not (untried and fault.reason in _NO_TLS and self._transport.network.as_user and _is_local(url)):
                 raise
         self._transport.plain_http = True
@@ -111,11 +114,11 @@ class Repository:
         try:
             url = URL(f"{scheme}://{endpoint.api_host}/v2/{endpoint.path}/{resource}")
         except ValueError:
-            raise Fault(Reason.INVALID_NAME, f"{endpoint.host} is not a valid address") from None
+            raise LookupFault(FaultReason.INVALID_NAME, f"{endpoint.host} is not a valid address") from None
         return url.with_query(ns=endpoint.mirror_of) if endpoint.mirror_of else url
 
     async def _log_in(self, reply: Reply) -> tuple[Login, float] | None:
-        """The login that meets a challenge, and how long it lasts. A host behind a redirect gets no password."""
+        """A login for the challenge in a 401, and its lifetime. A host that we were redirected to gets no password."""
         challenger = origin(reply.url)
         credential = self._credential if challenger == origin(self._url("")) else ANONYMOUS
         challenges = parse_challenges(reply.challenge)
@@ -126,7 +129,7 @@ class Repository:
             return Login(challenger, credential.basic), _BASIC_SECONDS
         return None
 
-    async def _token(self, challenge: dict[str, str], credential: Credential) -> Token:
+    async def _token(self, challenge: dict[str, str], credential: Credential) -> BearerToken:
         realm = follow(URL(), challenge.get("realm", ""), "token realm")
         service = {"service": challenge["service"]} if challenge.get("service") else {}
         wanted = scopes(challenge, self._endpoint.path)
@@ -145,30 +148,35 @@ class Repository:
                 reply = await oauth(grant_type="password", username=credential.username, password=credential.password)
         host = authority(reply.url)
         if reply.status in (400, *_REFUSED):  # OAuth refuses a grant with 400
-            raise Fault(Reason.NOT_AUTHORISED, f"not authorised by the token service {host} (HTTP {reply.status})")
+            raise LookupFault(
+                FaultReason.NOT_AUTHORISED, f"not authorised by the token service {host} (HTTP {reply.status})"
+            )
         if reply.status != 200:
-            raise Fault(Reason.BAD_REPLY, f"the token service {host} answered HTTP {reply.status}")
+            raise LookupFault(FaultReason.BAD_REPLY, f"the token service {host} answered HTTP {reply.status}")
         return parse_token(reply.body)
 
 
-def _verified(reply: Reply, version: str, what: str) -> Document:
+def _verified(reply: Reply, version: str, what: str) -> FetchedDocument:
+    """The reply's body with its digest. If `version` is a digest, the two must match."""
     if reply.status != 200:
         raise _refusal(reply, what)
     algorithm = version.partition(":")[0] if is_digest(version) else "sha256"
     digest = f"{algorithm}:{hashlib.new(algorithm, reply.body).hexdigest()}"
     if is_digest(version) and digest != version:
         host = authority(reply.url)
-        raise Fault(Reason.WRONG_DIGEST, f"{host} sent a {what} with the wrong digest: it does not match {version}")
-    return Document(reply.body, digest, _announced(reply))
+        raise LookupFault(
+            FaultReason.WRONG_DIGEST, f"{host} sent a {what} with the wrong digest: it does not match {version}"
+        )
+    return FetchedDocument(reply.body, digest, _announced(reply))
 
 
-def _refusal(reply: Reply, what: str) -> Fault:
+def _refusal(reply: Reply, what: str) -> LookupFault:
     host, status = authority(reply.url), reply.status
     if status in _REFUSED:
-        return Fault(Reason.NOT_AUTHORISED, f"not authorised by {host} (HTTP {status})")
+        return LookupFault(FaultReason.NOT_AUTHORISED, f"not authorised by {host} (HTTP {status})")
     if status in (404, 410):
-        return Fault(Reason.NOT_FOUND, f"its {what} was not found at {host} (HTTP {status})")
-    return Fault(Reason.BAD_REPLY, f"{host} answered HTTP {status} when asked for its {what}")
+        return LookupFault(FaultReason.NOT_FOUND, f"its {what} was not found at {host} (HTTP {status})")
+    return LookupFault(FaultReason.BAD_REPLY, f"{host} answered HTTP {status} when asked for its {what}")
 
 
 def _announced(reply: Reply) -> str:
@@ -201,16 +209,16 @@ def parse_challenges(header: str) -> dict[str, dict[str, str]]:
 
 
 def scopes(challenge: dict[str, str], path: str) -> list[str]:
-    """The token scopes to pull `path`, and the repository that the registry knows it as. Never one to push."""
+    """The scopes to ask a token for: pulling `path`, and pulling any repository that the challenge names."""
     named = re.findall(r"(?:^| )repository:([!-9;-~]+):", challenge.get("scope", ""))
     return [f"repository:{each}:pull" for each in dict.fromkeys([path, *named])]
 
 
-def parse_token(data: bytes) -> Token:
+def parse_token(data: bytes) -> BearerToken:
     reply = manifests.parse_object(data, "token reply")
     value, seconds = reply.get("token") or reply.get("access_token"), reply.get("expires_in")
     if not isinstance(value, str) or not _TOKEN.fullmatch(value):
-        raise Fault(Reason.BAD_REPLY, "the registry's token reply holds no usable token")
+        raise LookupFault(FaultReason.BAD_REPLY, "the registry's token reply holds no usable token")
     if not isinstance(seconds, int | float) or seconds <= 0:
         seconds = _DEFAULT_SECONDS
-    return Token(value, min(seconds, _MAX_SECONDS))
+    return BearerToken(value, min(seconds, _MAX_SECONDS))

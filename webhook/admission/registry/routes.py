@@ -1,6 +1,7 @@
-"""The way to each host that a look-up meets: through a proxy, or to addresses that the guard has checked.
+"""How a look-up reaches a host: through a proxy, or directly at addresses that the guard allows.
 
-The guard keeps an image's name, and its registry's redirects, from aiming `serve` at what only it can reach.
+Tenants choose image names, and registries choose redirects. The guard keeps both from making `serve` contact an
+address that only it can reach, such as a cloud's metadata service.
 """
 
 import asyncio
@@ -17,7 +18,7 @@ from typing import TypeAlias
 from aiohttp.abc import AbstractResolver, ResolveResult
 from yarl import URL
 
-from webhook.admission.registry.faults import Fault, Reason
+from webhook.admission.registry.faults import FaultReason, LookupFault
 from webhook.admission.registry.reference import split_port
 from webhook.admission.registry.settings import HostSettings
 
@@ -46,11 +47,11 @@ class Guard:
 
     @classmethod
     def around(cls, registry: Sequence[Address], allowed: Sequence[IPv4Network | IPv6Network]) -> "Guard":
-        """For a registry at these addresses. One that only a proxy can resolve has none, and counts as public."""
+        """The guard for a registry at these addresses. With none, as behind a proxy, it counts as public."""
         return cls(allowed, not registry or any(_kind(address) is None for address in registry))
 
     def objection(self, address: Address) -> str | None:
-        """The kind of address that this is, if it may not be contacted."""
+        """None if `address` may be contacted. Otherwise its kind, such as "loopback"."""
         kind = _kind(address)
         if kind == _PRIVATE and not self.registry_is_public:
             return None
@@ -58,7 +59,7 @@ class Guard:
 
 
 def _kind(address: Address) -> str | None:
-    """None for a public address."""
+    """A key of _NEVER, or "private"; None for a public address."""
     address = _unwrapped(address)
     for network, kind in _KINDS:
         if address in network:
@@ -86,12 +87,15 @@ class Routes(AbstractResolver):
         self._checked_for_proxy: set[str] = set()
 
     async def prepare(self, url: URL) -> URL | None:
-        """The proxy for `url`, if any, or a Fault if it may not be contacted. The first URL is the registry's own."""
+        """Checks that `url` may be contacted, and returns its proxy, if any.
+
+        The first call must be for the registry itself, whose addresses decide whether private ones are allowed.
+        """
         host, proxy = url.raw_host or "", proxy_of(url)
         if proxy is None and host not in self._checked:
             found = await _addresses_of(host)
             if not found:
-                raise Fault(Reason.UNREACHABLE, f"{host} cannot be reached: DNS has no address for it")
+                raise LookupFault(FaultReason.UNREACHABLE, f"{host} cannot be reached: DNS has no address for it")
             self._checked[host] = self._permitted(host, found, enough=1)
         elif proxy is not None and self._guarded and host not in self._checked_for_proxy:
             # The proxy will choose among the addresses, so all must pass. A name that only it knows is left to it.
@@ -119,13 +123,16 @@ class Routes(AbstractResolver):
         """It holds nothing open."""
 
     def _permitted(self, host: str, addresses: list[Address], *, enough: int) -> list[Address]:
+        """The addresses that the guard allows. Raises a LookupFault if they are fewer than `enough`."""
         if not self._guarded:
             return addresses
         guard = self._guard = self._guard or Guard.around(addresses, self._allowed)
         permitted = [address for address in addresses if not guard.objection(address)]
         if len(permitted) < enough:
             kind = next(filter(None, map(guard.objection, addresses)))
-            raise Fault(Reason.ADDRESS_REFUSED, f"it leads to {host}, a {kind} address, which trialhook refuses")
+            raise LookupFault(
+                FaultReason.ADDRESS_REFUSED, f"it leads to {host}, a {kind} address, which trialhook refuses"
+            )
         return permitted
 
 
@@ -136,7 +143,7 @@ def proxy_of(url: URL) -> URL | None:
     with contextlib.suppress(ValueError):
         if (proxy := URL(text)).scheme in ("http", "https") and proxy.host and proxy.port:
             return proxy
-    raise Fault(Reason.UNREACHABLE, f"{url.scheme.upper()}_PROXY is not an http:// or https:// URL")
+    raise LookupFault(FaultReason.UNREACHABLE, f"{url.scheme.upper()}_PROXY is not an http:// or https:// URL")
 
 
 async def _addresses_of(host: str) -> list[Address]:

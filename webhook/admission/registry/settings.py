@@ -15,7 +15,7 @@ class HostSettings:
     plain_http: bool = False
     allowed: tuple[IPv4Network | IPv6Network, ...] = ()
     mirrors: tuple[str, ...] = ()  # each host[:port][/path]
-    fallback: bool = True
+    fallback: bool = True  # whether the registry itself is asked after its mirrors
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ class RegistrySettings:
         return self.hosts.get(host_key(host)) or HostSettings()
 
     def given(self, image: Reference) -> Image | None:
-        """The table's entry for this digest, else for this tag, else for the whole repository."""
+        """What the file's `images` says of this digest, else of this tag, else of the whole repository."""
         if self.images:
             for tag, digest in ("", image.digest) if image.digest else (image.version, ""), (image.tag, ""), ("", ""):
                 if found := self.images.get(Reference(image.host, image.path, tag, digest)):
@@ -51,9 +51,8 @@ def load_settings(path: str | None) -> RegistrySettings:
     """The settings in the file at `path`, or the defaults. Raises BadInput that names the file, field and fix."""
     if not path:
         return RegistrySettings()
-    from webhook.admission.registry import (
-        settings_file,  # with pydantic, which a preview without the file need not load
-    )
+    # Imported late, since it loads pydantic, which a preview without this file does not need.
+    from webhook.admission.registry import settings_file
 
     return settings_file.read(Path(path))
 

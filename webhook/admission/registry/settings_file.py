@@ -59,8 +59,8 @@ _Text = Annotated[str, Rule("must not hold a NUL character", None, lambda text: 
 _Namespace = Annotated[str, Rule(_NOT_A_NAMESPACE, None, lambda name: name == "*" or names.is_namespace(name))]
 
 
-class _Section(Block):
-    """A null counts as left out, as when all that stood under a key is commented out."""
+class _FileSection(Block):
+    """A map in the file. A null counts as absent, since that is what is left when a key's content is commented out."""
 
     ignores_unknown_fields: ClassVar[bool] = False
 
@@ -74,7 +74,7 @@ class _Section(Block):
         return {key: value for key, value in given.items() if key not in unused}
 
 
-class _HostEntry(_Section):
+class _HostEntry(_FileSection):
     ca: Annotated[_Text, AfterValidator(_pem)] = ""  # PEM, trusted beside the system's
     plain_http: bool = Field(default=False, alias="plainHTTP")
     allow_addresses: list[Annotated[IPv4Network | IPv6Network, BeforeValidator(_network)]] = Field(default=[])
@@ -88,7 +88,7 @@ class _HostEntry(_Section):
         return self
 
 
-class _ImageEntry(_Section):
+class _ImageEntry(_FileSection):
     entrypoint: list[_Text] = Field(default=[])
     cmd: list[_Text] = Field(default=[])
     user: Annotated[_Text, BeforeValidator(lambda user: str(user) if type(user) is int else user)] = ""
@@ -102,13 +102,13 @@ class _ImageEntry(_Section):
     )
 
 
-class _ProvidersEntry(_Section):
+class _ProvidersEntry(_FileSection):
     namespaces: list[_Namespace] = Field(min_length=1)
     config: _Text
     bin_dir: _Text
 
 
-class _RegistriesFile(_Section):
+class _RegistriesFile(_FileSection):
     registries: dict[str, _HostEntry] = Field(default={})
     images: dict[str, _ImageEntry] = Field(default={})
     credential_providers: list[_ProvidersEntry] = Field(default=[])
@@ -126,16 +126,16 @@ class _RegistriesFile(_Section):
             try:
                 if seen.setdefault(_image_key(name), name) != name:
                     raise Fault("names the same image as an earlier entry; remove one", "images", name)
-            except faults.Fault as fault:
+            except faults.LookupFault as fault:
                 raise Fault(f"must be named after an image, but {fault.cause}", "images", name) from None
         return self
 
 
-class _KubeletSection(_Section):
+class _KubeletSection(_FileSection):
     ignores_unknown_fields = True  # the kubelet owns this format
 
 
-class _Variable(_KubeletSection):
+class _KubeletVariable(_KubeletSection):
     name: _Text
     value: _Text = ""
 
@@ -144,7 +144,7 @@ class _TokenAttributes(_KubeletSection):
     require_service_account: Annotated[bool, Rule(_NO_POD_TOKEN, None, lambda required: not required)] = False
 
 
-class _Provider(_KubeletSection):
+class _KubeletProvider(_KubeletSection):
     name: _Text
     api_version: Literal[
         "credentialprovider.kubelet.k8s.io/v1",
@@ -154,7 +154,7 @@ class _Provider(_KubeletSection):
     match_images: list[_Text] = Field(min_length=1)
     default_cache_duration: Annotated[str, AfterValidator(_duration)]
     args: list[_Text] = Field(default=[])
-    env: list[_Variable] = Field(default=[])
+    env: list[_KubeletVariable] = Field(default=[])
     token_attributes: _TokenAttributes | None = None
 
     @field_validator("name")
@@ -168,7 +168,7 @@ class _Provider(_KubeletSection):
 
 class _KubeletFile(_KubeletSection):
     kind: Literal["CredentialProviderConfig"]
-    providers: list[_Provider] = Field(min_length=1)
+    providers: list[_KubeletProvider] = Field(min_length=1)
 
 
 def read(path: Path) -> RegistrySettings:

@@ -20,7 +20,7 @@ import aiohttp
 from yarl import URL
 
 from webhook import __version__
-from webhook.admission.registry.faults import Fault, Progress, Reason
+from webhook.admission.registry.faults import FaultReason, LookupFault, Progress
 from webhook.admission.registry.routes import Routes
 from webhook.admission.registry.settings import RegistrySettings
 
@@ -29,7 +29,7 @@ _LARGE_REPLY_BYTES = 128 << 10  # a usual one has a few KiB
 _BUFFER_BYTES = 32 << 10
 _MAX_REDIRECTS = 10
 _REDIRECTS = (301, 302, 303, 307, 308)
-_SILENCE_SECONDS = 10  # after which a new connection is the better bet
+_SILENCE_SECONDS = 10  # a connection that is silent for this long is given up, and the request retried
 _FIRST_PAUSE_SECONDS = 0.1
 _RETRIES = 6  # about six seconds of pauses
 
@@ -37,7 +37,7 @@ _HOST = re.compile(r"[a-z0-9._:-]{1,253}")
 
 
 class Login(NamedTuple):
-    origin: str  # the only one that may see it
+    origin: str  # the only origin to which `header` may be sent
     header: str
 
 
@@ -68,15 +68,15 @@ class Network:
         """Trusts `ca`, and the system's roots or SSL_CERT_FILE."""
         if ca not in self._tls:
             context = self._tls[ca] = ssl.create_default_context()
-            # As the runtime verifies, on every Python: any certificate may be the anchor, and none need be flawless.
+            # Verify as the container runtime does: an intermediate may be the trust anchor, and minor flaws pass.
             context.verify_flags = (context.verify_flags | ssl.VERIFY_X509_PARTIAL_CHAIN) & ~ssl.VERIFY_X509_STRICT
             if ca:
                 context.load_verify_locations(cadata=ca)
         return self._tls[ca]
 
 
-class Transport:
-    """One look-up's connections. They end with it, so none opened under one registry's guard serves another."""
+class RegistryTransport:
+    """The connections of one look-up. They are not reused, since each registry has its own address guard."""
 
     def __init__(self, host: str, namespace: str, network: Network, progress: Progress) -> None:
         self._settings = network.settings.host(host)
@@ -94,11 +94,12 @@ class Transport:
             max_field_size=32 << 10,  # a signed Location can be long
         )
         self.plain_http = self._settings.plain_http
-        self.answered = False
-        self.patient = True  # false while a mirror's fallback or another credential waits for its turn
+        self.has_answered = False
+        self.is_last_resort = True  # false while another host or credential is left to try; retries are then halved
 
     async def aclose(self) -> None:
-        for each in self._sockets:  # aiohttp lets go of a broken connection, and TLS would read on for half a minute
+        # aiohttp forgets a broken connection, whose TLS layer would go on reading for half a minute.
+        for each in self._sockets:
             with contextlib.suppress(OSError):
                 each.shutdown(socket.SHUT_RDWR)
         await self._session.close()
@@ -106,18 +107,18 @@ class Transport:
     def _socket(self, address: aiohttp.AddrInfoType) -> socket.socket:
         opened = socket.socket(*address[:3])
         self._sockets.append(opened)
-        # The event loop reads all that the kernel holds, which may be megabytes, before anyone can object.
+        # A small buffer, since the event loop reads all that the kernel holds before our size limit applies.
         opened.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _BUFFER_BYTES)
         return opened
 
     async def send(
         self, method: str, url: URL, login: Login | None, accept: str = "*/*", form: Mapping[str, str] | None = None
     ) -> Reply:
-        """The reply after redirects and retries, or a Fault. `login` is sent only to its own origin."""
+        """The reply after redirects and retries, or a LookupFault. `login` is sent only to its own origin."""
         for _ in range(_MAX_REDIRECTS + 1):
             host = authority(url)
             if url.scheme != "https" and not self.plain_http and not self.network.settings.host(host).plain_http:
-                raise Fault(Reason.NOT_HTTPS, f"it leads to {host} over plain HTTP, which trialhook refuses")
+                raise LookupFault(FaultReason.NOT_HTTPS, f"it leads to {host} over plain HTTP, which trialhook refuses")
             headers = {"Accept": accept}
             if login and login.origin == origin(url):
                 headers["Authorization"] = login.header
@@ -126,33 +127,31 @@ class Transport:
                 return reply
             target = follow(url, reply.headers.get("Location", ""), "redirect")
             if form and origin(target) != origin(url):
-                raise Fault(Reason.BAD_REPLY, f"{host} redirected a login to another host")
+                raise LookupFault(FaultReason.BAD_REPLY, f"{host} redirected a login to another host")
             url = target
-        raise Fault(Reason.BAD_REPLY, f"{host} redirected more than {_MAX_REDIRECTS} times")
+        raise LookupFault(FaultReason.BAD_REPLY, f"{host} redirected more than {_MAX_REDIRECTS} times")
 
     async def _retried(self, method: str, url: URL, headers: dict[str, str], form: Mapping[str, str] | None) -> Reply:
+        """Sends one request, and again with growing pauses after a timeout, a 429 or a server's error."""
         host, progress = authority(url), self._progress
-        share = 1 if self.patient else 0.5
+        share = 1 if self.is_last_resort else 0.5
         for retries in range(_RETRIES + 1):
             pause = _FIRST_PAUSE_SECONDS * 2**retries * random.uniform(0.75, 1)
             try:
                 reply = await self._once(method, url, headers, form)
             except TimeoutError:
-                fault = Fault(Reason.TIMEOUT, f"{host} timed out, silent for {_SILENCE_SECONDS} s")
+                fault = LookupFault(FaultReason.TIMEOUT, f"{host} timed out, silent for {_SILENCE_SECONDS} s")
             except aiohttp.ClientPayloadError:
-                fault = Fault(Reason.UNAVAILABLE, f"{host} broke off its reply")
+                fault = LookupFault(FaultReason.UNAVAILABLE, f"{host} broke off its reply")
             except (aiohttp.ClientError, OSError, ValueError) as error:
                 fault = _explain(error, host)
-                if fault.reason != Reason.UNAVAILABLE:
+                if fault.reason != FaultReason.UNAVAILABLE:
                     raise fault from None
             else:
-                if reply.status == 429:
-                    fault = Fault(Reason.RATE_LIMITED, f"{host} has rate limited trialhook (HTTP 429)")
-                elif reply.status == 408 or (reply.status >= 500 and reply.status != 501):
-                    fault = Fault(Reason.UNAVAILABLE, f"{host} is unavailable (HTTP {reply.status})")
-                else:
+                if not (refusal := _temporary_refusal(reply.status, host)):
                     progress.retrying = None
                     return reply
+                fault = refusal
                 pause = max(pause, retry_after(reply.headers.get("Retry-After", "")))
             if retries >= _RETRIES * share or pause >= progress.seconds_left * share:
                 break
@@ -168,17 +167,18 @@ class Transport:
         async with self._session.request(
             method, url, headers=headers, data=form, allow_redirects=False, proxy=proxy, ssl=tls
         ) as response:
-            self.answered = True
+            self.has_answered = True
             try:
                 body = await self._read(response) if response.status == 200 and method != "HEAD" else b""
             finally:
-                # A connection is still held if its reply is unread. Closed politely, TLS would go on reading it.
+                # Abort a connection whose reply is unread: after a normal close, TLS would go on reading it.
                 if response.connection and response.connection.transport:
                     response.connection.transport.abort()
             challenge = ", ".join(response.headers.getall("WWW-Authenticate", ())).encode(errors="replace").decode()
             return Reply(url, response.status, response.headers, challenge, body)
 
     async def _read(self, response: aiohttp.ClientResponse) -> bytes:
+        """The body, up to MAX_REPLY_BYTES. Reading on past _LARGE_REPLY_BYTES needs one of the namespace's slots."""
         self._progress.open_replies += 1
         try:
             if (response.content_length or 0) <= MAX_REPLY_BYTES:
@@ -194,7 +194,18 @@ class Transport:
         finally:
             self._progress.open_replies -= 1
         host = authority(response.url)
-        raise Fault(Reason.TOO_LARGE, f"{host} sent a reply that is too large, over {MAX_REPLY_BYTES >> 20} MiB")
+        raise LookupFault(
+            FaultReason.TOO_LARGE, f"{host} sent a reply that is too large, over {MAX_REPLY_BYTES >> 20} MiB"
+        )
+
+
+def _temporary_refusal(status: int, host: str) -> LookupFault | None:
+    """The fault for an HTTP status that is worth a retry; None for any other."""
+    if status == 429:
+        return LookupFault(FaultReason.RATE_LIMITED, f"{host} has rate limited trialhook (HTTP 429)")
+    if status == 408 or (status >= 500 and status != 501):
+        return LookupFault(FaultReason.UNAVAILABLE, f"{host} is unavailable (HTTP {status})")
+    return None
 
 
 def retry_after(header: str) -> float:
@@ -204,26 +215,28 @@ def retry_after(header: str) -> float:
     return 0
 
 
-def _explain(error: Exception, host: str) -> Fault:
-    """In words of our own, since aiohttp's quote the URL, the proxy's login or the reply."""
+def _explain(error: Exception, host: str) -> LookupFault:
+    """A connection error in our own words. aiohttp's would quote the URL, the proxy's login or the reply."""
     match error:
         case aiohttp.ClientConnectorCertificateError():
             why = str(getattr(error.certificate_error, "verify_message", "it cannot be verified")).rstrip(".")
-            return Fault(Reason.UNTRUSTED, f"{host} has an untrusted certificate ({why})")
+            return LookupFault(FaultReason.UNTRUSTED, f"{host} has an untrusted certificate ({why})")
         case aiohttp.ClientHttpProxyError():
-            return Fault(Reason.UNREACHABLE, f"{host} cannot be reached: the proxy answered HTTP {error.status}")
+            return LookupFault(
+                FaultReason.UNREACHABLE, f"{host} cannot be reached: the proxy answered HTTP {error.status}"
+            )
         case aiohttp.ClientProxyConnectionError() | aiohttp.ClientConnectorDNSError():
-            return Fault(Reason.UNREACHABLE, f"{host} cannot be reached: the proxy does not answer")
+            return LookupFault(FaultReason.UNREACHABLE, f"{host} cannot be reached: the proxy does not answer")
         case aiohttp.ClientConnectorError(os_error=ssl.SSLError()):
-            return Fault(Reason.NOT_HTTPS, f"{host} did not complete a TLS handshake")
+            return LookupFault(FaultReason.NOT_HTTPS, f"{host} did not complete a TLS handshake")
         case aiohttp.ClientConnectorError():
             why = os.strerror(error.errno).lower() if error.errno else "no connection"
-            return Fault(Reason.UNREACHABLE, f"{host} cannot be reached: {why}")
+            return LookupFault(FaultReason.UNREACHABLE, f"{host} cannot be reached: {why}")
         case aiohttp.ClientConnectionError() | OSError():
-            return Fault(Reason.UNAVAILABLE, f"{host} dropped the connection")
+            return LookupFault(FaultReason.UNAVAILABLE, f"{host} dropped the connection")
         case aiohttp.InvalidURL():
-            return Fault(Reason.UNREACHABLE, f"{host} cannot be reached: it is not a valid address")
-    return Fault(Reason.BAD_REPLY, f"{host} did not answer in HTTP")
+            return LookupFault(FaultReason.UNREACHABLE, f"{host} cannot be reached: it is not a valid address")
+    return LookupFault(FaultReason.BAD_REPLY, f"{host} did not answer in HTTP")
 
 
 def follow(base: URL, location: str, what: str) -> URL:
@@ -236,7 +249,7 @@ def follow(base: URL, location: str, what: str) -> URL:
         host = (url.raw_host or "").lower()
         if location and url.scheme in ("http", "https") and _HOST.fullmatch(host) and url.port:
             return url.with_user(None).with_host(host).with_fragment(None)
-    raise Fault(Reason.BAD_REPLY, f"the registry gave a {what} that is no HTTP URL")
+    raise LookupFault(FaultReason.BAD_REPLY, f"the registry gave a {what} that is no HTTP URL")
 
 
 def authority(url: URL) -> str:

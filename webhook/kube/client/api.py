@@ -26,7 +26,7 @@ Query = Mapping[str, str]
 
 
 class ApiError(Failure):
-    """The API server refused, with an HTTP `status`, or could not be asked or did not answer, with status 0."""
+    """A failed request. `status` is the HTTP status, or 0 if there was no valid reply."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
@@ -50,6 +50,7 @@ class Api:
         accept: str = JSON,
         timeout: float = 30,
     ) -> Json:
+        """Sends `body` as JSON, and returns the reply's JSON. Raises ApiError."""
         headers = {"Content-Type": content_type, "Accept": accept}
         async with self.open(method, path, body, query, headers, timeout) as reply:
             return self._decode(await reply.read())
@@ -77,7 +78,8 @@ class Api:
             yield page
             if not token:
                 return
-            query["continue"], limit = token, min(limit * _PAGE_BYTES // (2 * len(text)) or 1, _PAGE_OBJECTS)
+            query["continue"] = token
+            limit = min(limit * _PAGE_BYTES // (2 * len(text)) or 1, _PAGE_OBJECTS)  # aim at half of _PAGE_BYTES
 
     async def watch(
         self, path: str, query: Query, seconds: int, on_connect: Callable[[], None] = lambda: None
@@ -104,7 +106,7 @@ class Api:
                 if reply.status >= 400:
                     raise ApiError(reply.status, _status_message(await reply.read()) or f"HTTP {reply.status}")
                 yield reply
-        except LoginFailed as error:  # as in an outage, whatever runs for long tries again
+        except LoginFailed as error:  # reported like an outage, so that watches try again
             raise ApiError(0, str(error)) from None
         except (aiohttp.ClientError, OSError) as error:
             message = (
@@ -130,7 +132,7 @@ class Api:
 
 
 async def _read_page(reply: aiohttp.ClientResponse) -> bytes | None:
-    """None if it is too large."""
+    """The reply's body, or None if it has _PAGE_BYTES or more."""
     try:
         await reply.content.readexactly(_PAGE_BYTES)
     except asyncio.IncompleteReadError as shorter:
@@ -171,7 +173,8 @@ async def connect(
 ) -> AsyncIterator[Api]:
     """Find the cluster as kubectl does: the kubeconfig at `path`, $KUBECONFIG, ~/.kube/config, then the pod's account.
 
-    Before any login or request, `announce` gets the context's name, which is None for that account, and the server.
+    `announce` is called before any login or request, with the context's name (None for the pod's account) and the
+    server's URL.
     """
     chosen = kubeconfig.choose(kubeconfig.search_paths(path), context, is_optional=in_pod() and not path)
     namespace = (chosen and chosen.namespace) or _default_namespace()

@@ -17,7 +17,7 @@ from webhook.kube import Json, documents
 _PATH_FIELDS = ("certificate_authority", "client_certificate", "client_key", "token_file")
 
 
-class Variable(msgspec.Struct):
+class PluginVariable(msgspec.Struct):
     name: str
     value: str = ""
 
@@ -28,7 +28,7 @@ class Plugin(msgspec.Struct, rename="camel"):
     command: str = ""
     api_version: str = ""
     args: list[str] = []
-    env: list[Variable] = []
+    env: list[PluginVariable] = []
     install_hint: str = ""
     provide_cluster_info: bool = False
     interactive_mode: Literal["Never", "IfAvailable", "Always", ""] = ""
@@ -39,7 +39,7 @@ class AuthProvider(msgspec.Struct):
     config: dict[str, str] = {}
 
 
-class User(msgspec.Struct, rename="kebab", omit_defaults=True):
+class UserConfig(msgspec.Struct, rename="kebab", omit_defaults=True):
     token: str = ""
     token_file: str = msgspec.field(default="", name="tokenFile")
     username: str = ""
@@ -56,7 +56,7 @@ class User(msgspec.Struct, rename="kebab", omit_defaults=True):
     as_user_extra: dict[str, list[str]] = {}
 
 
-class Cluster(msgspec.Struct, rename="kebab", omit_defaults=True):
+class ClusterConfig(msgspec.Struct, rename="kebab", omit_defaults=True):
     server: str = ""
     certificate_authority: str = ""
     certificate_authority_data: str = ""
@@ -67,37 +67,37 @@ class Cluster(msgspec.Struct, rename="kebab", omit_defaults=True):
     extensions: list[Json] = []
 
 
-class _Names(msgspec.Struct):
+class _ContextConfig(msgspec.Struct):
     cluster: str = ""
     user: str = ""
     namespace: str = ""
 
 
-class _Entry(msgspec.Struct):
+class _NamedEntry(msgspec.Struct):
     """A named cluster, user or context; only the field of its own list is used."""
 
     name: str = ""
-    cluster: Cluster = msgspec.field(default_factory=Cluster)
-    user: User = msgspec.field(default_factory=User)
-    context: _Names = msgspec.field(default_factory=_Names)
+    cluster: ClusterConfig = msgspec.field(default_factory=ClusterConfig)
+    user: UserConfig = msgspec.field(default_factory=UserConfig)
+    context: _ContextConfig = msgspec.field(default_factory=_ContextConfig)
 
 
-class _File(msgspec.Struct, rename="kebab"):
+class _ConfigFile(msgspec.Struct, rename="kebab"):
     kind: str = ""
     current_context: str = ""
-    clusters: list[_Entry] = []
-    users: list[_Entry] = []
-    contexts: list[_Entry] = []
+    clusters: list[_NamedEntry] = []
+    users: list[_NamedEntry] = []
+    contexts: list[_NamedEntry] = []
 
 
 @dataclass(frozen=True, slots=True, repr=False)
-class Context:
+class KubeContext:
     """Where to connect, and as whom. Its paths are absolute."""
 
     name: str
     namespace: str  # empty if it names none
-    cluster: Cluster
-    user: User
+    cluster: ClusterConfig
+    user: UserConfig
     user_name: str
     paths: list[Path]
 
@@ -114,8 +114,11 @@ def search_paths(kubeconfig: str | None) -> list[Path]:
     return [Path(os.path.expanduser(kubeconfig or "~/.kube/config"))]  # noqa: PTH111 (Path's raises without a home)
 
 
-def choose(paths: list[Path], wanted: str | None, *, is_optional: bool = False) -> Context | None:
-    """The context `wanted`, or the current one. If neither is named, None when it `is_optional`, or else BadInput."""
+def choose(paths: list[Path], wanted: str | None, *, is_optional: bool = False) -> KubeContext | None:
+    """The context named `wanted`, or else the current one, from the files at `paths`.
+
+    If neither is set, it returns None when `is_optional`, and otherwise raises BadInput.
+    """
     files = [file for path in paths if (file := _read(path))]
     name = wanted or next((file.current_context for file in files if file.current_context), "")
     if not name and is_optional:
@@ -126,36 +129,38 @@ def choose(paths: list[Path], wanted: str | None, *, is_optional: bool = False) 
     # An entry comes whole from the first file that has its name.
     contexts = {entry.name: entry.context for file in reversed(files) for entry in file.contexts}
     clusters = {entry.name: entry.cluster for file in reversed(files) for entry in file.clusters}
-    users = {"": User()} | {entry.name: entry.user for file in reversed(files) for entry in file.users}
+    users = {"": UserConfig()} | {entry.name: entry.user for file in reversed(files) for entry in file.users}
     if name not in contexts:
         fault = f"no context {name!r}" if name else "no current context"
         raise BadInput(f"{where} has {fault}; pass --context with one of: {', '.join(sorted(contexts)) or '(none)'}")
     names = contexts[name]
     cluster = clusters.get(names.cluster)
     if cluster is None:
-        raise _lacks(where, name, f"cluster {names.cluster!r}")
+        raise _missing_entry(where, name, f"cluster {names.cluster!r}")
     _check_cluster(cluster, f"the kubeconfig's cluster {names.cluster!r}")
     user = users.get(names.user)
     if not cluster.server.startswith("https:"):
-        user = _without_credentials(user or User())
+        user = _without_credentials(user or UserConfig())
     if user is None:
-        raise _lacks(where, name, f"user {names.user!r}")
-    context = Context(name, names.namespace, cluster, user, names.user, paths)
+        raise _missing_entry(where, name, f"user {names.user!r}")
+    context = KubeContext(name, names.namespace, cluster, user, names.user, paths)
     _check_user(user, context.user_title)
     return context
 
 
-def _lacks(where: str, context: str, entry: str) -> BadInput:
+def _missing_entry(where: str, context: str, entry: str) -> BadInput:
     return BadInput(f"{where} has no {entry}, which the context {context!r} names; add it, or its file to KUBECONFIG")
 
 
-def _without_credentials(user: User) -> User:
-    """kubectl sends none over plain HTTP."""
-    return User(as_user=user.as_user, as_uid=user.as_uid, as_groups=user.as_groups, as_user_extra=user.as_user_extra)
+def _without_credentials(user: UserConfig) -> UserConfig:
+    """`user` with only its impersonation, since kubectl sends no credentials over plain HTTP."""
+    return UserConfig(
+        as_user=user.as_user, as_uid=user.as_uid, as_groups=user.as_groups, as_user_extra=user.as_user_extra
+    )
 
 
-def _read(path: Path) -> _File | None:
-    """None if it is missing. Any other fault is an error, since the next file may be another cluster's."""
+def _read(path: Path) -> _ConfigFile | None:
+    """One kubeconfig file, or None if it is missing. A broken one is not skipped: that could pick another cluster."""
     try:
         data = path.read_bytes()
     except FileNotFoundError:
@@ -166,7 +171,7 @@ def _read(path: Path) -> _File | None:
         ) from None
     first: Any = next(iter(documents.parse(data, str(path))), {})
     try:
-        file = msgspec.convert(documents.without_nulls(first), _File)
+        file = msgspec.convert(documents.without_nulls(first), _ConfigFile)
     except msgspec.ValidationError as error:  # it names the field and the types, but no secret's value
         raise BadInput(f"{path} is not a valid kubeconfig ({error}); correct it, or name another file") from None
     if file.kind not in ("", "Config"):
@@ -181,7 +186,7 @@ def _read(path: Path) -> _File | None:
     return file
 
 
-def _resolve_paths(entry: _Entry, folder: Path) -> None:
+def _resolve_paths(entry: _NamedEntry, folder: Path) -> None:
     for part in (entry.cluster, entry.user):
         for field in _PATH_FIELDS:
             if written := getattr(part, field, ""):
@@ -190,8 +195,8 @@ def _resolve_paths(entry: _Entry, folder: Path) -> None:
         plugin.command = os.path.normpath(folder / plugin.command)
 
 
-def _check_cluster(cluster: Cluster, title: str) -> None:
-    """Also puts `server` into its usual spelling. No message quotes a URL, which may hold a password."""
+def _check_cluster(cluster: ClusterConfig, title: str) -> None:
+    """Checks a cluster's settings, and normalises its `server`. No message quotes a URL, which may hold a password."""
     server = _http_url(cluster.server if "://" in cluster.server else f"http://{cluster.server}")
     if not server or server.user or server.password:
         raise BadInput(f"{title}: server must be a URL without a login in it; write https://HOST:PORT")
@@ -213,7 +218,7 @@ def _http_url(text: str) -> URL | None:
     return url if url.host and url.scheme in ("http", "https") else None
 
 
-def _check_user(user: User, title: str) -> None:
+def _check_user(user: UserConfig, title: str) -> None:
     if not user.as_user and (user.as_uid or user.as_groups or user.as_user_extra):
         raise BadInput(f"{title}: as-uid, as-groups and as-user-extra need `as`; add the user to act as")
     if user.auth_provider and user.auth_provider.name != "oidc":

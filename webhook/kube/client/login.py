@@ -1,6 +1,6 @@
 """The credentials that expire: a login plugin's, a token file's, and an OIDC provider's.
 
-The official client reads each once, and goes on anonymously when a plugin fails.
+We read them ourselves, because the official client reads each only once, and goes on anonymously if a plugin fails.
 """
 
 import asyncio
@@ -17,18 +17,18 @@ import msgspec
 from webhook.errors import Failure
 from webhook.kube import Json
 from webhook.kube.client import kubeconfig
-from webhook.kube.client.kubeconfig import Cluster, Context, Plugin
+from webhook.kube.client.kubeconfig import ClusterConfig, KubeContext, Plugin
 
 _GROUP = "client.authentication.k8s.io"
 _PLUGIN_SECONDS = 300  # enough for a login in a browser
-_FILE_LIFE = timedelta(minutes=1)  # as kubectl has it
+_FILE_LIFE = timedelta(minutes=1)  # how often a token file is read again, as in kubectl
 
 
 class LoginFailed(Failure):
     """No credential could be had. The message never holds a plugin's stdout, arguments or variables."""
 
 
-class Credential(msgspec.Struct, frozen=True, rename="camel"):
+class ApiCredential(msgspec.Struct, frozen=True, rename="camel"):
     """The `status` of an ExecCredential. What is None or empty is left to the kubeconfig's fixed settings."""
 
     token: str | None = None
@@ -43,28 +43,28 @@ class Credential(msgspec.Struct, frozen=True, rename="camel"):
 
 class _ExecCredential(msgspec.Struct, rename="camel"):
     api_version: str
-    status: Credential
+    status: ApiCredential
 
 
-async def log_in(context: Context) -> Credential:
+async def log_in(context: KubeContext) -> ApiCredential:
     """The user's credential as it is now, from the source that kubectl would prefer."""
     user = context.user
     has_certificate = user.client_certificate or user.client_certificate_data
     if user.token_file:
-        credential = Credential(_read_token_file(context), expiration_timestamp=datetime.now(UTC) + _FILE_LIFE)
+        credential = ApiCredential(_read_token_file(context), expiration_timestamp=datetime.now(UTC) + _FILE_LIFE)
     elif user.auth_provider and not user.token:
-        credential = Credential(_read_id_token(context))
+        credential = ApiCredential(_read_id_token(context))
     elif user.plugin and not (user.token or user.username or has_certificate):
         credential = await _ask_plugin(user.plugin, context)
     else:
-        credential = Credential(user.token.strip())
+        credential = ApiCredential(user.token.strip())
     if credential.token and not credential.token.isprintable():
         raise LoginFailed(f"the token of {context.user_title} has a line break or a control character; remove it")
     return credential
 
 
-def _read_token_file(context: Context) -> str:
-    """With both `tokenFile` and `token`, the latter is the fallback."""
+def _read_token_file(context: KubeContext) -> str:
+    """The token in `tokenFile`, or else the user's `token`."""
     try:
         token, cause = Path(context.user.token_file).read_text("utf-8-sig", "replace").strip(), "it is empty"
     except OSError as error:
@@ -75,8 +75,8 @@ def _read_token_file(context: Context) -> str:
     return token or context.user.token
 
 
-def _read_id_token(context: Context) -> str:
-    """The one that kubectl last saved. Using the refresh token could spend it, and so log kubectl out."""
+def _read_id_token(context: KubeContext) -> str:
+    """The OIDC id-token that kubectl last saved. We never refresh it: that could log kubectl out."""
     latest = None
     with contextlib.suppress(Failure):  # kubectl may be writing the file just now
         latest = kubeconfig.choose(context.paths, context.name)
@@ -87,7 +87,7 @@ def _read_id_token(context: Context) -> str:
     return token
 
 
-async def _ask_plugin(plugin: Plugin, context: Context) -> Credential:
+async def _ask_plugin(plugin: Plugin, context: KubeContext) -> ApiCredential:
     if not plugin.command or plugin.api_version not in (f"{_GROUP}/v1", f"{_GROUP}/v1beta1"):
         raise LoginFailed(f"{context.user_title}: exec needs a command, and the apiVersion {_GROUP}/v1 or v1beta1")
     title = f"the login plugin {plugin.command} of {context.user_title}"
@@ -107,8 +107,8 @@ async def _ask_plugin(plugin: Plugin, context: Context) -> Credential:
     return status
 
 
-async def _run(plugin: Plugin, cluster: Cluster, title: str) -> bytes:
-    """Its stdout. Its stderr is ours, since a plugin may print a link there and wait until it is opened."""
+async def _run(plugin: Plugin, cluster: ClusterConfig, title: str) -> bytes:
+    """Runs a login plugin, and returns its stdout. Its stderr is shown, since it may print a link to open."""
     is_interactive = plugin.interactive_mode != "Never" and os.isatty(0)
     if plugin.interactive_mode == "Always" and not is_interactive:
         raise LoginFailed(f"{title} has interactiveMode: Always, and stdin is no terminal; run this in one")
@@ -136,7 +136,7 @@ async def _run(plugin: Plugin, cluster: Cluster, title: str) -> bytes:
     return output
 
 
-def _describe(cluster: Cluster) -> Json:
+def _describe(cluster: ClusterConfig) -> Json:
     """The cluster as `provideClusterInfo` hands it over: with its CA written in, and only the plugin's extension."""
     described: Json = msgspec.to_builtins(cluster)
     if path := described.pop("certificate-authority", None):

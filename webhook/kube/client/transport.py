@@ -18,10 +18,10 @@ from yarl import URL
 from webhook import __version__
 from webhook.caching import SharedTasks
 from webhook.errors import BadInput
-from webhook.kube.client.kubeconfig import Context
-from webhook.kube.client.login import Credential, LoginFailed, log_in
+from webhook.kube.client.kubeconfig import KubeContext
+from webhook.kube.client.login import ApiCredential, LoginFailed, log_in
 
-# The official client reads these right, once their paths are absolute. login.py reads the rest.
+# The logins that never expire, which the official client handles. login.py handles the others.
 _FIXED_LOGINS = (
     "username",
     "password",
@@ -33,14 +33,14 @@ _FIXED_LOGINS = (
 
 
 class Transport:
-    """`context` is None for the pod's own account, whose token the official client renews by itself."""
+    """An authenticated connection. With no `context`, it is the pod's account, which the official client renews."""
 
-    def __init__(self, configuration: client.Configuration, context: Context | None) -> None:
+    def __init__(self, configuration: client.Configuration, context: KubeContext | None) -> None:
         self.server = str(configuration.host)
         self.context = context
         self._configuration = configuration
         self._impersonation = _impersonation(context) if context else []
-        self._credential = Credential()
+        self._credential = ApiCredential()
         self._logins: SharedTasks[None, None] = SharedTasks()
         self._client = _new_client(configuration)
         self._open_requests: Counter[client.ApiClient] = Counter()
@@ -67,7 +67,7 @@ class Transport:
                     all_headers["Authorization"] = f"Bearer {credential.token}"
                 sent = await api_client.call_api(method, url, all_headers, body, _request_timeout=timeout)
                 async with sent.response as reply:
-                    if not (may_retry and reply.status == 401 and await self._replace(credential)):
+                    if not (may_retry and reply.status == 401 and await self._has_other_credential(credential)):
                         yield reply
                         return
 
@@ -81,13 +81,13 @@ class Transport:
         for api_client in {self._client, *self._open_requests}:
             await api_client.close()
 
-    async def _replace(self, refused: Credential) -> bool:
-        """Whether there is now another credential to try."""
+    async def _has_other_credential(self, refused: ApiCredential) -> bool:
+        """Logs in again, unless another request just has. Returns whether that gave a different credential."""
         if self._credential is refused:
             await self.renew()
         return self._credential != refused
 
-    async def _log_in(self, context: Context) -> None:
+    async def _log_in(self, context: KubeContext) -> None:
         credential, previous_client = await log_in(context), self._client
         if credential.client_certificate_data != self._credential.client_certificate_data:
             # A kept connection would go on showing the old certificate.
@@ -99,6 +99,7 @@ class Transport:
 
     @contextlib.asynccontextmanager
     async def _borrow_client(self) -> AsyncIterator[client.ApiClient]:
+        """The current client, which stays open for this request even if a new certificate replaces it."""
         api_client = self._client
         self._open_requests[api_client] += 1
         try:
@@ -113,7 +114,7 @@ class Transport:
             await api_client.close()
 
 
-async def for_context(context: Context) -> Transport:
+async def for_context(context: KubeContext) -> Transport:
     user = {key: value for key, value in msgspec.to_builtins(context.user).items() if key in _FIXED_LOGINS}
     only_this = {
         "clusters": [{"name": "it", "cluster": msgspec.to_builtins(context.cluster)}],
@@ -155,7 +156,7 @@ def _new_client(configuration: client.Configuration) -> client.ApiClient:
     return api_client
 
 
-def _load_certificate(tls: ssl.SSLContext, credential: Credential, context: Context) -> None:
+def _load_certificate(tls: ssl.SSLContext, credential: ApiCredential, context: KubeContext) -> None:
     if not credential.client_certificate_data:
         return
     try:
@@ -167,7 +168,7 @@ def _load_certificate(tls: ssl.SSLContext, credential: Credential, context: Cont
         raise LoginFailed(f"{title} cannot be loaded ({error.strerror}); log in again") from None
 
 
-def _impersonation(context: Context) -> list[tuple[str, str]]:
+def _impersonation(context: KubeContext) -> list[tuple[str, str]]:
     user = context.user
     headers = [("Impersonate-User", user.as_user)] if user.as_user else []
     headers += [("Impersonate-Uid", user.as_uid)] if user.as_uid else []

@@ -11,7 +11,7 @@ from webhook.kube.client.api import Api, ApiError, Query
 from webhook.kube.kinds import Kind
 from webhook.log import log
 
-# A connection that dies silently is noticed when its watch should have ended.
+# Each watch lasts a random time in this range, so a connection that has died silently is noticed soon.
 _WATCH_SECONDS = (45, 75)
 _RETRY_SECONDS = (0.3, 0.9)
 _IDLE_RETRY_SECONDS = 3
@@ -36,14 +36,15 @@ class ListWatch(ABC):
 
     @abstractmethod
     async def replace(self, listed: AsyncIterator[Json]) -> None:
-        """These are all the objects that there are. The list may break off with an error."""
+        """Replaces all objects with those in `listed`, which may raise an error partway."""
 
     @abstractmethod
     def update(self, obj: Json, is_deleted: bool) -> None:
-        """An object was added or changed, or this was its last state."""
+        """Takes in an object that was added or changed, or the last state of one that was deleted."""
 
     @property
     def staleness(self) -> float:
+        """The seconds for which the watch has been broken; 0 while it works."""
         return 0 if self._broken_since is None else time.monotonic() - self._broken_since
 
     async def run(self) -> None:
@@ -91,6 +92,7 @@ class ListWatch(ABC):
         self._broken_since = self._last_status = None
 
     def _handle(self, status: int, message: str) -> None:
+        """Records a failure, decides whether to list again, and logs the failure unless it is a repeat."""
         if status not in (0, 429):  # after a lost connection the watch resumes; anything else may have lost events
             self._version = None
         if status == 404:

@@ -38,12 +38,7 @@ def as_csv(ranking: Ranking, now: datetime, with_namespaces: bool) -> str:
     commonest = dict(counts.most_common(_MAX_PARAMETER_COLUMNS))
     options, metrics = [name for name in counts if name in commonest], metric_names(ranking.trials)
 
-    # Columns that are not always there come last, so that the others keep their places.
-    extras: dict[str, list[object]] = {}
-    if with_namespaces:
-        extras["namespace"] = [trial.key.namespace for trial in ranking.trials]
-    if (criterion := ranking.criterion) and criterion.by_best:
-        extras[f"best {criterion.metric}"] = [jsonable(criterion.score(trial)) for trial in ranking.trials]
+    extras = _optional_columns(ranking, with_namespaces)  # they come last, so that the others keep their places
     if len(counts) > len(options):
         extras["other arguments"] = [
             " ".join(each.written for each in found if each.name not in commonest) for found in differences
@@ -59,6 +54,15 @@ def as_csv(ranking: Ranking, now: datetime, with_namespaces: bool) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_no_formula, line) for line in lines)
     return text.getvalue()
+
+
+def _optional_columns(ranking: Ranking, with_namespaces: bool) -> dict[str, list[object]]:
+    columns: dict[str, list[object]] = {}
+    if with_namespaces:
+        columns["namespace"] = [trial.key.namespace for trial in ranking.trials]
+    if (criterion := ranking.criterion) and criterion.by_best:
+        columns[f"best {criterion.metric}"] = [jsonable(criterion.score(trial)) for trial in ranking.trials]
+    return columns
 
 
 def _no_formula(value: object) -> str:

@@ -119,15 +119,18 @@ def _disagreement(members: list[list[Json]], seen: Observations) -> Iterator[str
     for name in finished[0].metrics if finished else ():
         values = list(dict.fromkeys(f"{each.metrics[name].last:g}" for each in finished if name in each.metrics))
         if len(values) > 1:
-            shown = ", ".join(values[:5]) + ", …" * (len(values) > 5)
-            which, one, fix = (
-                ("indexes", "first", "") if ranks else ("pods", "newest", "`completionMode: Indexed` and ")
-            )
-            yield (
-                f"its {which} report different values of {name} ({shown}), and only the {one} is shown; "
-                f"if they are no ranks of one run, make each a trial with {fix}the annotation `{keys.SWEEP}: index`"
-            )
+            yield _disagreement_note(name, values, are_indexes=bool(ranks))
             return
+
+
+def _disagreement_note(metric: str, values: list[str], *, are_indexes: bool) -> str:
+    listed = ", ".join(values[:5]) + (", …" if len(values) > 5 else "")
+    members, shown = ("indexes", "first") if are_indexes else ("pods", "newest")
+    also_needed = "" if are_indexes else "`completionMode: Indexed` and "
+    return (
+        f"its {members} report different values of {metric} ({listed}), and only the {shown} is shown; "
+        f"if they are no ranks of one run, make each a trial with {also_needed}the annotation `{keys.SWEEP}: index`"
+    )
 
 
 def _phase(pod: Json) -> str:
