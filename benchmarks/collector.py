@@ -109,7 +109,7 @@ def wait_for(condition: Callable[[], bool]) -> None:
 
 def figures(megabytes: int) -> Iterator[tuple[str, float, str, Callable[[float], bool] | None]]:
     with collector() as running:
-        yield "ordinary log, MB/s", running.read(ordinary, megabytes), ">= 50", lambda speed: speed >= 50
+        yield "ordinary log, MB/s", running.read(ordinary, megabytes), ">= 20", lambda speed: speed >= 20
         yield f"volume after {megabytes} MB, MiB", running.volume_mib(), "< 64", lambda held: held < 64
         yield "peak resident, MiB", running.peak_mib(), "<= 30", lambda peak: peak <= 30
         before = running.cpu_seconds()

@@ -28,7 +28,7 @@ from webhook.errors import BadInput, Denial
 from webhook.kube import documents, durations, names, quantities, selectors, workloads
 from webhook.kube.images import Image
 from webhook.pod.collector.readers import events
-from webhook.pod.collector.survey import survey
+from webhook.pod.collector.scanning import scan
 
 TESTS = Path(__file__).parents[1]
 CONFIG = yaml.safe_load((TESTS / "admission/golden/cluster/katib-config.yaml").read_text())
@@ -209,7 +209,7 @@ def metric_lines(data):
 def scanned_logs(data):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "log").write_bytes(data)
-        result.encode(survey(Arguments(path=f"{folder}/log"), Path(folder)).result)
+        result.encode(scan(Arguments(path=f"{folder}/log"), Path(folder)).result)
 
 
 def event_records(data):

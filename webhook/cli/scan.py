@@ -13,7 +13,7 @@ from webhook.contract.collector import FORMATS, MAX_METRICS, Arguments
 from webhook.contract.result import Metric, sparkline
 from webhook.errors import BadInput, Failure, printable
 from webhook.pod.collector.readers import patterns
-from webhook.pod.collector.survey import MOST_NAMES, survey
+from webhook.pod.collector.scanning import MOST_NAMES, scan
 
 
 @click.command("scan")
@@ -41,7 +41,7 @@ def command(file: str, metrics: str | None, pattern: tuple[str, ...], format_: s
         try:
             source = path if path.is_dir() else _as_regular_file(file, Path(scratch), format_)
             arguments = Arguments(names, str(source), format_, pattern, shown_path=file, unwrapped=True)
-            result, suggested, is_cut = survey(arguments, Path(scratch))
+            result, suggested, is_truncated = scan(arguments, Path(scratch))
         except OSError as error:
             raise BadInput(f"cannot read {file}: {error.strerror}") from None
     if result.metrics:
@@ -50,7 +50,7 @@ def command(file: str, metrics: str | None, pattern: tuple[str, ...], format_: s
         click.echo("\n" + _annotations(suggested[:MAX_METRICS], arguments))
     ambiguous = [name for name in names if any(each.startswith(f"{name} is ambiguous") for each in result.problems)]
     notes = [f"{name}: {hint}" for name, hint in result.missing.items() if name not in ambiguous] + result.problems
-    notes += [f"only the {MOST_NAMES} most frequent names were tried; ask for others with --metrics"] * is_cut
+    notes += [f"only the {MOST_NAMES} most frequent names were tried; ask for others with --metrics"] * is_truncated
     for note in notes:
         click.echo(printable(note), err=True)
     if result.missing or ambiguous:
@@ -64,7 +64,7 @@ def _refuse(problem: str) -> None:
 
 
 def _as_regular_file(file: str, scratch: Path, format_: str) -> Path:
-    """What can be read twice, which a pipe cannot. For an event file, a directory that holds it alone."""
+    """A path that can be read twice, as a pipe cannot. An event file is copied to a directory of its own."""
     if Path(file).is_file() and format_ != "tensorboard":
         return Path(file)
     copy = scratch / "input.tfevents"
@@ -81,7 +81,7 @@ def _table(metrics: dict[str, Metric]) -> str:
 
 
 def _annotations(names: list[str], arguments: Arguments) -> str:
-    """As YAML, of which JSON is a part."""
+    """The annotations that collect these names, as YAML. Values are quoted as JSON, which is valid YAML."""
     options: dict[str, object] = {"patterns": arguments.patterns} if arguments.patterns else {}
     file = Path(arguments.shown_path or "")
     if arguments.format != "text":

@@ -11,15 +11,15 @@ from webhook.contract import keys
 
 DIRECTORY = "/var/log/trialhook"  # a volume that the trainer's container and the collector share
 LOG_FILE = "output.log"  # the wrapper copies the trainer's output there
-EXIT_FILE = "exit"  # the wrapper writes "running", then the trainer's exit code, and UNASKED after it if that is so
-UNASKED = "unasked"  # the trainer failed before the wrapper signalled it
+EXIT_FILE = "exit"  # the wrapper writes "running", and at the end the trainer's exit code
+UNASKED = "unasked"  # follows that code if the trainer failed with no order to stop
 ATTEMPTS_FILE = "attempts"  # the wrapper adds a line at each start
 ATTEMPT_MARK = b"\x1etrialhook-new-attempt"  # the line in the log with which a later attempt's output begins
 STOP_FILE = "stop"  # the collector creates it to have the wrapper stop the trainer
 
 COMMAND = ("trialhook", "collect")
 
-# The collector's variables, beside the trial's own. The first two are flags of `collect`.
+# The collector's environment variables, beside the trial's own. The first two set flags of `collect`.
 RESULT_BYTES = "TRIALHOOK_RESULT_BYTES"
 MLFLOW_URI = "TRIALHOOK_MLFLOW_URI"
 MLFLOW_EXPERIMENT = "TRIALHOOK_MLFLOW_EXPERIMENT"
@@ -61,7 +61,7 @@ class Objective(Struct, frozen=True):
 
 
 def lower_is_better(name: str, objective: Objective | None = None) -> bool:
-    """The objective's goal if it is about this metric, or else a guess from the name."""
+    """Whether the metric is to be minimised: as the objective says if it names this metric, or else by its name."""
     if objective and objective.name == name:
         return objective.goal == "minimize"
     is_loss = _LOWER_IS_BETTER.search(name) or _LOWER_IS_BETTER.search(_CAPITAL.sub("_", name))
@@ -130,7 +130,7 @@ class Arguments(Struct, frozen=True):
 
     @classmethod
     def of(cls, container: dict[str, Any]) -> Self:
-        """What a collector was told. Anyone may have written the container, so what is malformed is passed over."""
+        """The arguments of a collector's container. Anyone may have written it, so malformed ones are ignored."""
         given: dict[str, list[str]] = {}
         for word in container.get("args", ()):
             flag, _, value = word.replace("$$", "$").partition("=")

@@ -16,13 +16,13 @@ from msgspec.structs import replace
 VERSION = 1
 LONGEST_MESSAGE = 4096  # the kubelet's limit for one container
 SHORTEST_MESSAGE = 64  # holds the version, the exit code and `partial`
-_MOST_ENTRIES = 64  # that are read of any list or map; no collector of ours writes more
+_MOST_ENTRIES = 64  # read from any one list or map; no collector of ours writes more
 
 _T = TypeVar("_T")
 
 
 class Metric(Struct, frozen=True, omit_defaults=True):
-    """A shortened result has no curve, or only `last`."""
+    """One metric's summary. In a result that had to be shortened it has no curve, or only `last`."""
 
     last: float
     min: float | None = None
@@ -53,6 +53,8 @@ class Breach(Struct, frozen=True):
 
 
 class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel"):
+    """All that the collector knows. `partial` says that something was left out to make it fit."""
+
     exit_code: int | None = None
     partial: bool = False
     metrics: dict[str, Metric]
@@ -89,7 +91,7 @@ def encode_breach(breach: Breach) -> str:
 
 
 def decode_breach(text: str) -> Breach:
-    """What cannot be read of `text` is left empty."""
+    """The breach in a stop annotation. Fields that cannot be read are left empty."""
     try:
         return _read_breach(_entries(json.loads(text)))
     except (ValueError, RecursionError):
@@ -106,7 +108,7 @@ def jsonable(value: Any) -> Any:
 
 
 def thinned(curve: list[_T], most: int) -> list[_T]:
-    """At most `most` of the values, evenly spread from the first to the last; `most` is not 1."""
+    """At most `most` of the values, evenly spread from the first to the last. `most` must not be 1."""
     if len(curve) <= most:
         return curve
     return [curve[round(index * (len(curve) - 1) / (most - 1))] for index in range(most)]
@@ -129,7 +131,7 @@ def _shown(number: float | None) -> str:
 
 
 def _shorter_forms(result: Result) -> Iterator[Result]:
-    """The last values of the first metrics, and the rule that fired, are the last to go."""
+    """Ever shorter forms of the result. Curves go first, then hints and problems, then all but the last values."""
     yield result
     for points in (16, 8, 0):
         metrics = {name: _with_points(each, points) for name, each in result.metrics.items()}

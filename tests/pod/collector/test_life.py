@@ -87,7 +87,7 @@ def test_a_collector_that_runs_out_of_time_still_has_the_last_value(pod):
 
 
 def test_a_damaged_checkpoint_is_reported_and_the_log_read_again(pod):
-    (pod.volume / "checkpoint").write_text('{"position": 7}')
+    (pod.volume / "checkpoint").write_text('{"cursor": 7}')
     pod.print("loss=1\n")
     pod.start()
     result = pod.finish()

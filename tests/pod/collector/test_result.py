@@ -5,17 +5,16 @@ from hypothesis import strategies as st
 
 from tests.pod.collector.pod import strict_json
 from webhook.contract.result import SHORTEST_MESSAGE, Breach, Result, decode, encode
-from webhook.pod.collector.reports import Batch, Origin
 from webhook.pod.collector.series import Series
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 names = st.text(min_size=1, max_size=128)
 
 
-def series_of(*batches):
+def series_of(values):
     series = Series()
-    for batch in batches:
-        series.add_all(Batch(Origin.exact("loss"), batch, lambda _: (None, None)))
+    for value in values:
+        series.add(value, None, None)
     return series
 
 
@@ -57,11 +56,9 @@ def test_any_result_is_strict_json_within_any_limit(series, missing, stopped_by,
 
 
 @seeded
-@given(st.lists(st.lists(st.integers(-99, 99).map(float) | st.just(math.nan), min_size=1, max_size=50), min_size=1))
-def test_a_series_does_not_depend_on_how_its_values_arrived(batches):
-    values = [value for batch in batches for value in batch]
-    series = series_of(*batches)
-    assert repr(series) == repr(series_of(*([value] for value in values)))
+@given(st.lists(st.integers(-99, 99).map(float) | st.just(math.nan), min_size=1, max_size=500))
+def test_a_summary_keeps_the_extremes_and_both_ends_of_any_series(values):
+    series = series_of(values)
     numbers = [value for value in values if not math.isnan(value)] or [math.nan]
     summary = series.summary()
     assert repr((summary.min, summary.max)) == repr((min(numbers), max(numbers)))

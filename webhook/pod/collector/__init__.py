@@ -1,1 +1,1 @@
-"""The sidecar that reads a trainer's metrics. Of our code it imports only the protocol, so that it starts small."""
+"""The sidecar that reads a trainer's metrics. It imports little, so that it starts quickly."""

@@ -1,4 +1,4 @@
-"""One trainer's metrics: read what is new, act on the rules, and say what is known."""
+"""Collects one trainer's metrics: reads what is new, acts on the stop rules, and builds the result."""
 
 import contextlib
 import time
@@ -6,12 +6,13 @@ from pathlib import Path
 
 from webhook.contract.collector import LOG_FILE, STOP_FILE, Arguments
 from webhook.contract.result import Result
-from webhook.pod.collector import state, trainer
-from webhook.pod.collector.ledger import Ledger
-from webhook.pod.collector.sources import Lines, open_source
+from webhook.pod.collector import checkpoint, trainer
+from webhook.pod.collector.aggregator import Aggregator
+from webhook.pod.collector.sources import LineSource, open_source
 
 _SAVE_BYTES = 4 * 1024 * 1024
 _SAVE_SECONDS = 1
+# How much of the log's end is read, and for how long, when there is no time left for all of it.
 _ENDING_BYTES = 1024 * 1024
 _ENDING_SECONDS = 2
 
@@ -21,17 +22,20 @@ class Collector:
         """`directory` is shared with the wrapper. With `keep_points`, each value also joins MLflow's backlog."""
         self._arguments, self._directory = arguments, directory
         self._checkpoint = directory / "checkpoint"
-        self.state, self.backlog = state.load(self._checkpoint)
-        self.ledger = Ledger(arguments, self.state.book, self.state.clues, self.backlog if keep_points else None)
+        self.state, self.backlog = checkpoint.load(self._checkpoint)
+        self.aggregator = Aggregator(
+            arguments, self.state.aggregates, self.state.diagnostics, self.backlog if keep_points else None
+        )
         self.exit = trainer.read_exit(directory)
         path = Path(arguments.path or directory / LOG_FILE)
-        self._source = open_source(path, arguments, self.state, self.ledger, self._start_attempt)
+        self._source = open_source(path, arguments, self.state, self.aggregator, self._start_attempt)
         self._shown_path = arguments.shown_path or str(path)
         self._saved_progress, self._saved_at = 0, 0.0
         self._unreadable = ""
 
     @property
     def progress(self) -> int:
+        """The bytes read since this process started."""
         return self._source.progress
 
     @property
@@ -39,17 +43,21 @@ class Collector:
         return self._arguments.unwrapped or trainer.has_started(self._directory)
 
     def read(self, seconds: float, *, thorough: bool = False) -> bool:
-        """Take in what is new, for about `seconds` at most, and act on it. True if that was all of it."""
+        """Reads what is new, for about `seconds` at most, and acts on the rules. True if nothing is left to read.
+
+        With `thorough`, a directory of event files is listed again even if that was done a moment ago.
+        """
         deadline = time.monotonic() + seconds
         self.exit, attempts = trainer.read_exit(self._directory), trainer.read_attempts(self._directory)
         self._read_stop_order()
-        # A file has no mark where an attempt begins. Unless we saw the last one end, what is there may be of either.
+        # A metrics file does not mark where an attempt begins. If we had read to the last attempt's exit, what
+        # follows is the new one's. Otherwise it may be either's, so no rule acts until we have caught up.
         if self._arguments.path and attempts > self.state.attempts and self.state.read_up_to_exit:
             self._start_attempt(attempts)
         is_between_attempts = bool(self._arguments.path) and attempts > self.state.attempts
-        self.ledger.applies_rules = not self.exit and not is_between_attempts
+        self.aggregator.applies_rules = not self.exit and not is_between_attempts
         has_just_ended = bool(self.exit and self.exit.time != self.state.read_up_to_exit)
-        while self._read_piece(thorough=thorough or has_just_ended):
+        while self._read_chunk(thorough=thorough or has_just_ended):
             if time.monotonic() > deadline:
                 if attempts <= self.state.attempts:  # or else the mark of a later attempt may lie ahead
                     self._act_on_rules(attempts)
@@ -63,16 +71,16 @@ class Collector:
         return True
 
     def read_to_the_end(self, seconds: float) -> None:
-        """Take in what is left. If that takes over `seconds`, skip to the last values and report the gap."""
+        """Reads what is left. If that takes over `seconds`, skips to the last values and reports the gap."""
         if not self.read(seconds, thorough=True):
-            self.state.complain("the trainer printed faster than could be read; values before the last are missing")
+            self.state.add_problem("the trainer printed faster than could be read; values before the last are missing")
             with contextlib.suppress(OSError):  # the read reports it
                 self._source.skip_to_last(_ENDING_BYTES)
             self.read(_ENDING_SECONDS, thorough=True)
 
     def read_unfinished(self) -> None:
-        """Take in the last line although it has no line end."""
-        if isinstance(self._source, Lines):
+        """Reads the last line although it has no line end."""
+        if isinstance(self._source, LineSource):
             self._source.read_unfinished()
 
     def save_if_due(self) -> None:
@@ -81,64 +89,66 @@ class Collector:
             self.save()
 
     def save(self) -> None:
+        """Writes the checkpoint, and frees the part of the trainer's output that has been read."""
         self._saved_progress, self._saved_at = self.progress, time.monotonic()
         try:
-            state.save(self.state, self.backlog, self._checkpoint)
+            checkpoint.save(self.state, self.backlog, self._checkpoint)
         except OSError as error:
-            self.state.complain(f"cannot write {self._checkpoint}: {error.strerror}; a restart may lose values")
-        # Even without a checkpoint: on a full volume, this is what makes room for the next one.
-        if not self._arguments.path and isinstance(self._source, Lines):
+            self.state.add_problem(f"cannot write {self._checkpoint}: {error.strerror}; a restart may lose values")
+        # Also if the checkpoint failed: on a full volume, this makes room for the next one.
+        if not self._arguments.path and isinstance(self._source, LineSource):
             try:
                 self._source.tail.free_what_was_read()
             except OSError as error:
-                self.state.complain(f"cannot free the part of {self._shown_path} that was read: {error.strerror}")
+                self.state.add_problem(f"cannot free the part of {self._shown_path} that was read: {error.strerror}")
 
     def result(self) -> Result:
-        metrics, fired, is_whole_run = self.ledger.metrics(), self.state.fired, self._arguments.whole_run
+        metrics, fired, is_whole_run = self.aggregator.metrics(), self.state.fired, self._arguments.whole_run
         stopped_by = self.state.stop_order if is_whole_run else fired or self.state.stop_order
         problems = [
-            *self.ledger.problems(),
-            *self.state.clues.problems(self._arguments),
+            *self.aggregator.problems(),
+            *self.state.diagnostics.problems(self._arguments),
             *self.state.problems,
             self._unreadable,
         ]
         return Result(
             metrics=metrics,
-            missing={name: self._hint(name) for name in self.ledger.names if name not in metrics},
+            missing={name: self._hint(name) for name in self.aggregator.names if name not in metrics},
             exit_code=self.exit.code if self.exit else None,
             stopped_by=None if self.exit and self.exit.is_crash else stopped_by,
             rule_fired=fired if is_whole_run else None,
             problems=list(filter(None, problems)),
         )
 
-    def _read_piece(self, *, thorough: bool) -> bool:
+    def _read_chunk(self, *, thorough: bool) -> bool:
+        """Reads one chunk. False if there is none, or if the source cannot be read."""
         try:
             self._unreadable = ""
             return self._source.read(thorough=thorough)
         except OSError as error:
-            kind = "regular file" if isinstance(self._source, Lines) else "directory"
+            kind = "regular file" if isinstance(self._source, LineSource) else "directory"
             fix = f"it must be a {kind} that the collector's user may read"
             self._unreadable = f"cannot read {self._shown_path}: {error.strerror}; {fix}"
             return False
 
     def _read_stop_order(self) -> None:
-        """An order that comes after the trainer has ended stopped nothing."""
+        """Notes the controller's order to stop, unless the trainer had ended before it came."""
         had_ended = self.exit and self.exit.time == self.state.read_up_to_exit
         if self._arguments.control and not self.state.stop_order and not had_ended:
             self.state.stop_order = trainer.read_stop_order(Path(self._arguments.control))
 
     def _start_attempt(self, attempts: int = 0) -> None:
-        self.ledger.start_attempt()
+        self.aggregator.start_attempt()
         self.state.attempts, self.state.read_up_to_exit = attempts or self.state.attempts + 1, None
-        self.state.memory.start_over()
+        self.state.context.start_over()
         if self.state.fired:
             self.state.fired = None
             with contextlib.suppress(OSError):  # the wrapper removes it too, but we may have made it since
                 (self._directory / STOP_FILE).unlink()
 
     def _act_on_rules(self, attempts: int) -> None:
-        """Have the wrapper stop the trainer, if a rule has fired and that attempt still runs."""
-        breach = self.state.fired or next(iter(self.state.book.breaches.values()), None)
+        """Has the wrapper stop the trainer, if a rule has fired and that attempt still runs."""
+        breach = self.state.fired or next(iter(self.state.aggregates.breaches.values()), None)
         if not breach or trainer.read_exit(self._directory) or trainer.read_attempts(self._directory) != attempts:
             return
         if not self.state.fired:
@@ -148,19 +158,19 @@ class Collector:
             try:
                 stop.touch()
             except OSError as error:
-                self.state.complain(f"cannot stop the trainer through {stop}: {error.strerror}")
+                self.state.add_problem(f"cannot stop the trainer through {stop}: {error.strerror}")
 
     def _hint(self, name: str) -> str:
-        if ambiguity := self.ledger.ambiguity(name):
+        if ambiguity := self.aggregator.ambiguity(name):
             return ambiguity.removeprefix(f"{name} is ")
-        if any(name in columns for columns in self.state.memory.headers.values()):
+        if any(name in columns for columns in self.state.context.headers.values()):
             return "it heads a column, but no row has had a number there"
         if not self._source.is_empty:
-            return self.state.clues.hint(name, self._arguments)
+            return self.state.diagnostics.hint(name, self._arguments)
         if not self.has_started:
             return "the trainer has not started"
         if self._arguments.path:
-            wanted = "line could be read from" if isinstance(self._source, Lines) else "event file was found in"
+            wanted = "line could be read from" if isinstance(self._source, LineSource) else "event file was found in"
             return f"no {wanted} {self._shown_path}; check metrics.path"
         if self.exit:
             return "the trainer printed nothing"

@@ -29,14 +29,14 @@ def trainer_variable(name: str) -> str:
     return os.environ.get(name) or os.environ.get(TRAINER_PREFIX + name, "")
 
 
-def lacking_login() -> str:
-    """The variable by which the trainer asks for a kind of login that we do not have, if any."""
+def unsupported_login() -> str:
+    """The variable by which the trainer asks for a kind of login that we do not support; otherwise empty."""
     if trainer_variable("MLFLOW_TRACKING_AWS_SIGV4").lower() in ("true", "1"):
         return "MLFLOW_TRACKING_AWS_SIGV4"
     return "MLFLOW_TRACKING_AUTH" if trainer_variable("MLFLOW_TRACKING_AUTH") else ""
 
 
-class Server:
+class MlflowClient:
     def __init__(self, uri: str) -> None:
         self._uri = uri
         self._tls: ssl.SSLContext | None = None

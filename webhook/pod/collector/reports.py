@@ -1,49 +1,43 @@
-"""What every reader hands on: a value, where it came from, and how far training had got."""
+"""A report is what every reader hands on: a value, the series it belongs to, and how far training had got."""
 
-from collections.abc import Callable
 from enum import IntEnum
 from typing import NamedTuple, Protocol
 
-# Why a value may be one that was reported before.
-REDRAWN = 1  # the line replaces the one before, so a value that it repeats is no new report
-REDRAWN_WITHIN_EPOCH = 2  # the same, but a heading begins a new bar for each epoch
-RECALLED = 3  # it follows the word "best", so the lowest or highest value so far is no new report
+
+class Repeat(IntEnum):
+    """Why a value may be one that was reported before, in which case it is not counted again."""
+
+    NO = 0
+    REDRAWN = 1  # its line is drawn over the one before, as a progress bar is
+    REDRAWN_WITHIN_EPOCH = 2  # the same, but each epoch has a new bar, whose first value always counts
+    BEST_SO_FAR = 3  # it follows the word "best", so it may be the lowest or highest value again
 
 
-class Form(IntEnum):
-    """How a value was written. A name's values in a lower form are passed over once it has some in a higher one."""
+class Notation(IntEnum):
+    """How a value was written, from least to most like a metric. A name means its series with the highest of these."""
 
     SETTING = 0  # Namespace(loss=1)
     SUMMARY = 1  # best loss: 1
-    OPENING = 2  # alone on a line that may belong to a list of settings; ASSIGNED once it has changed
-    HEADED = 3  # part of the name stands at the head of the line or the row
+    MAYBE_SETTING = 2  # alone on a line that may belong to a list of settings; becomes ASSIGNED once it has changed
+    UNDER_HEADING = 3  # part of the name stands at the head of the line or the row
     SPACED = 4  # loss 1
-    COLUMN = 5
+    COLUMN = 5  # in a table
     ASSIGNED = 6  # loss=1
 
 
-class Origin(NamedTuple):
+class SeriesKey(NamedTuple):
+    """Identifies one of the series in which a wanted name was found."""
+
     name: str  # as it was asked for
     full_name: str  # such as "Val Acc", for "Acc"
-    variant: str  # the same for all full names that mean one series; empty if nothing qualifies the name
-    form: Form
+    variant: str  # what qualifies the name, normalised: "val" for both "Val Acc" and "validation Acc"; or empty
+    notation: Notation
 
     @classmethod
-    def exact(cls, name: str) -> "Origin":
-        return cls(name, name, "", Form.ASSIGNED)
+    def exact(cls, name: str) -> "SeriesKey":
+        return cls(name, name, "", Notation.ASSIGNED)
 
 
-class Batch(NamedTuple):
-    """Many values of one series, none of them redrawn."""
-
-    origin: Origin
-    values: list[float]
-    position_of: Callable[[int], tuple[int | None, float | None]]  # the step and epoch of the value at an index
-
-
-class Reports(Protocol):
-    def add(self, origin: Origin, value: float, step: int | None, epoch: float | None, repeat: int) -> None:
-        """`repeat` is 0, or one of the reasons above."""
-
-    def add_all(self, batches: list[Batch]) -> bool:
-        """The same as adding each value in turn, but faster. If their order could matter, adds none and is False."""
+class ReportSink(Protocol):
+    def add(self, key: SeriesKey, value: float, step: int | None, epoch: float | None, repeat: Repeat) -> None:
+        """Takes one report."""

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, field
 
 from webhook.contract.result import Metric
-from webhook.pod.collector.history import History
-from webhook.pod.collector.reports import Batch, Form
+from webhook.pod.collector.reports import Notation
+from webhook.pod.collector.rewrites import RewriteFilter
 
 _MOST_SAMPLES = 31  # and the last value makes 32
 _MOST_BESTS = 64
@@ -15,9 +15,9 @@ _MOST_BESTS = 64
 class Series:
     full_name: str = ""
     variant: str = ""
-    form: Form = Form.ASSIGNED
+    notation: Notation = Notation.ASSIGNED
     count: int = 0
-    earlier: int = 0  # of these, the reports of earlier attempts
+    earlier_count: int = 0  # how many of them came from earlier attempts
     last: float = math.nan
     step: int | None = None
     epoch: float | None = None
@@ -26,8 +26,8 @@ class Series:
     stride: int = 1
     # The first value and every `stride`th after it, each with its step and epoch.
     samples: list[tuple[float, int | None, float | None]] = field(default_factory=list)
-    bests: list[tuple[int, float]] = field(default_factory=list)
-    history: History = field(default_factory=History)  # of a metrics file
+    bests: list[tuple[int, float]] = field(default_factory=list)  # the number and value of each new best report
+    rewrites: RewriteFilter = field(default_factory=RewriteFilter)  # used only for a metrics file
 
     @property
     def has_changed(self) -> bool:
@@ -48,16 +48,12 @@ class Series:
         self.count += 1
         self.last, self.epoch = value, epoch
 
-    def add_all(self, batch: Batch) -> None:
-        """Only the values that are sampled, and the last, need their positions."""
-        values, first = batch.values, self.count
-        self.lowest, self.highest = min(self.lowest, *values), max(self.highest, *values)
-        while self.count < first + len(values):
-            self.count = min(self.count + -self.count % self.stride, first + len(values) - 1)
-            self.add(values[self.count - first], *batch.position_of(self.count - first))
-
     def note_best(self, *, lower_is_better: bool) -> None:
-        """Past the limit, the one goes that the next follows soonest, for how far into the run it is."""
+        """Records the last report in `bests`, if it is a new best.
+
+        When the list is full, it drops the entry whose two neighbours have the closest report numbers, as a ratio.
+        So early reports keep more detail than late ones.
+        """
         best = self.lowest if lower_is_better else self.highest
         if self.last == best and (not self.bests or best != self.bests[-1][1]):
             self.bests.append((self.count, best))
@@ -78,7 +74,10 @@ class Series:
 
 
 def _as_axis(positions: list[float | None]) -> list[float]:
-    """The positions, if every point has one and they rise. The last may go back, to the best of the run."""
+    """The positions if every point has one and they rise; otherwise empty.
+
+    The last may go back, since a trainer may end by evaluating its best checkpoint.
+    """
     known = [each if each % 1 else int(each) for each in positions if each is not None]
     rises = known[:-1] == sorted(known[:-1]) and (len(set(known)) > 1 or len(known) == 1)
     return known if rises and len(known) == len(positions) else []

@@ -1,4 +1,4 @@
-"""The collector's life as a container: follow the trainer, publish the result, and leave when told."""
+"""The collector's main loop: it follows the trainer, publishes the result, and exits on SIGTERM."""
 
 import contextlib
 import math
@@ -20,11 +20,11 @@ _LOG_SECONDS = 5
 _LOG_SECONDS_FOR_MEDIAN = 1  # the controller follows the log to apply that rule
 _REPEAT_SECONDS = 120  # the kubelet rotates logs, and `results` reads only the newest file
 _SIGNAL_WAIT_SECONDS = 4
-_LAST_READ_SECONDS = 15  # with MLflow's 10, within the usual grace period of 30
+_LAST_READ_SECONDS = 15  # with 10 more for MLflow, this fits the usual grace period of 30
 
 
 def run(arguments: Arguments, directory: Path, message_path: Path, message_bytes: int, mlflow_uri: str | None) -> None:
-    """Collect until SIGTERM or SIGINT, keeping a result of at most `message_bytes` in `message_path`."""
+    """Collects until SIGTERM or SIGINT, keeping a result of at most `message_bytes` in `message_path`."""
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda received, _: signals.append(received))
@@ -38,11 +38,11 @@ def run(arguments: Arguments, directory: Path, message_path: Path, message_bytes
     collector.read_to_the_end(_LAST_READ_SECONDS)
     collector.save()
     if tracker:
-        publisher.publish()  # now, in case the grace period is shorter than MLflow's patience
+        publisher.publish()  # now, in case the grace period ends while we wait for MLflow
         if arguments.unwrapped:  # no exit file has told us that the last line is whole
             collector.read_unfinished()
         tracker.finish(collector.result(), collector.exit, is_unwrapped=arguments.unwrapped)
-    # The trainer was killed, or only we are being restarted. Its last line may yet grow, so this is not saved.
+    # A line with no end counts in the result but is not saved: if only we are being restarted, it may yet grow.
     collector.read_unfinished()
     publisher.publish(last=True)
 
@@ -54,9 +54,11 @@ def _start_tracker(uri: str, collector: Collector) -> "Tracker":
 
 
 def _follow(collector: Collector, publisher: "_Publisher", signals: list[int]) -> None:
+    """Reads and publishes until a signal arrives in `signals`."""
     # The kernel drops a signal that PID 1 does not handle yet. So if the trainer ended before we were listening,
-    # the kubelet's only SIGTERM may be gone, and we leave unasked. Just once: if the pod lives on, we are restarted.
-    early_exit = None if collector.state.left_unasked else collector.exit
+    # the kubelet's only SIGTERM may be gone, and we exit without it. We do so only once, since if the pod lives on,
+    # the kubelet restarts us.
+    early_exit = None if collector.state.exited_without_signal else collector.exit
     leave_at = time.monotonic() + _SIGNAL_WAIT_SECONDS
     while not signals:
         caught_up = collector.read(_POLL_SECONDS)
@@ -65,25 +67,31 @@ def _follow(collector: Collector, publisher: "_Publisher", signals: list[int]) -
         if not caught_up:
             continue
         if early_exit and collector.exit == early_exit and time.monotonic() > leave_at:
-            collector.state.left_unasked = True
+            collector.state.exited_without_signal = True
             return
         time.sleep(_POLL_SECONDS)
 
 
 class _Publisher:
-    """Keeps the termination message current, so that even SIGKILL leaves a result, and the log less often."""
+    """Writes the result to the termination message at each change, in case of SIGKILL, and less often to the log."""
 
     def __init__(self, collector: Collector, tracker: "Tracker | None", path: Path, limit: int, pause: float) -> None:
         self._collector, self._tracker, self._path, self._limit = collector, tracker, path, limit
         self._pause = pause
-        self._version: object = None
-        self._milestone: object = None
+        self._version: object = None  # changes whenever the result may have changed
+        self._milestone: object = None  # changes when there is news that is logged without the pause
         self._line = self._logged_line = b""
         self._logged_at = -math.inf
 
     def publish_if_due(self) -> None:
         state = self._collector.state
-        milestone = (len(state.clues.sought), self._collector.exit, state.fired, state.stop_order, len(state.problems))
+        milestone = (
+            len(state.diagnostics.missing),
+            self._collector.exit,
+            state.fired,
+            state.stop_order,
+            len(state.problems),
+        )
         version = (
             milestone,
             self._collector.progress,
@@ -107,7 +115,7 @@ class _Publisher:
         try:
             self._write(self._line if len(self._line) <= self._limit else result.encode(current, self._limit))
         except OSError as error:
-            self._collector.state.complain(f"cannot write the result to {self._path}: {error.strerror}")
+            self._collector.state.add_problem(f"cannot write the result to {self._path}: {error.strerror}")
         if last:
             self._log()
 

@@ -4,23 +4,30 @@ from collections.abc import Callable
 from pathlib import Path
 
 from webhook.contract.collector import ATTEMPT_MARK, Arguments
-from webhook.pod.collector.ledger import Ledger
+from webhook.pod.collector.aggregator import Aggregator
+from webhook.pod.collector.checkpoint import CollectorState
 from webhook.pod.collector.readers import patterns
 from webhook.pod.collector.readers.json_lines import JsonReader
 from webhook.pod.collector.readers.tensorboard import EventFiles
 from webhook.pod.collector.readers.text import TextReader
-from webhook.pod.collector.state import State
 from webhook.pod.collector.tail import Tail
 
 
-class Lines:
+class LineSource:
+    """The trainer's output or a metrics file, read line by line."""
+
     def __init__(
-        self, path: Path, arguments: Arguments, state: State, ledger: Ledger, on_attempt: Callable[[], None]
+        self,
+        path: Path,
+        arguments: Arguments,
+        state: CollectorState,
+        aggregator: Aggregator,
+        on_attempt: Callable[[], None],
     ) -> None:
-        self.tail = Tail(path, state.position)
-        self._state, self._ledger, self._on_attempt = state, ledger, on_attempt
+        self.tail = Tail(path, state.cursor)
+        self._state, self._aggregator, self._on_attempt = state, aggregator, on_attempt
         self._is_output = not arguments.path
-        self._reader = _reader(arguments, state, ledger)
+        self._reader = _reader(arguments, state, aggregator)
 
     @property
     def progress(self) -> int:
@@ -28,28 +35,29 @@ class Lines:
 
     @property
     def is_empty(self) -> bool:
-        return not self._state.position.offset and not self.tail.unfinished
+        return not self._state.cursor.offset and not self.tail.unfinished
 
     def read(self, *, thorough: bool) -> bool:
-        """Take in one piece. False if there is none."""
+        """Reads one chunk. False if there is none."""
         if (lines := self.tail.read()) is None:
             return False
-        self._take(lines)
+        self._read_lines(lines)
         if self.tail.has_started_over:
-            self._ledger.start_file()
-            self._state.memory.start_over()
-            self._state.clues.forget_counts()
+            self._aggregator.start_file()
+            self._state.context.start_over()
+            self._state.diagnostics.forget_counts()
         return True
 
     def read_unfinished(self) -> None:
-        """Take in the last line although it has no line end."""
-        self._take(self.tail.take_unfinished())
+        """Reads the last line although it has no line end."""
+        self._read_lines(self.tail.take_unfinished())
 
     def skip_to_last(self, size: int) -> None:
         self.tail.skip_to_last(size)
-        self._ledger.start_file(at_its_end=True)
+        self._aggregator.start_file(at_its_end=True)
 
-    def _take(self, lines: bytes) -> None:
+    def _read_lines(self, lines: bytes) -> None:
+        """Hands the lines to the reader, and starts a new attempt at each of the wrapper's marks."""
         for index, part in enumerate(lines.split(ATTEMPT_MARK + b"\n") if self._is_output else [lines]):
             if index:
                 self._on_attempt()
@@ -58,17 +66,21 @@ class Lines:
 
 
 def open_source(
-    path: Path, arguments: Arguments, state: State, ledger: Ledger, on_attempt: Callable[[], None]
-) -> Lines | EventFiles:
+    path: Path, arguments: Arguments, state: CollectorState, aggregator: Aggregator, on_attempt: Callable[[], None]
+) -> LineSource | EventFiles:
     if arguments.format == "tensorboard":
-        return EventFiles(path, state.event_files, ledger.names, state.memory, ledger, state.clues, state.complain)
-    return Lines(path, arguments, state, ledger, on_attempt)
+        return EventFiles(
+            path, state.event_files, aggregator.names, state.context, aggregator, state.diagnostics, state.add_problem
+        )
+    return LineSource(path, arguments, state, aggregator, on_attempt)
 
 
-def _reader(arguments: Arguments, state: State, ledger: Ledger) -> TextReader | JsonReader | patterns.PatternReader:
-    shared = ledger.names, state.memory, ledger, state.clues
+def _reader(
+    arguments: Arguments, state: CollectorState, aggregator: Aggregator
+) -> TextReader | JsonReader | patterns.PatternReader:
+    shared = aggregator.names, state.context, aggregator, state.diagnostics
     if arguments.format == "json":
         return JsonReader(*shared)
-    if usable := patterns.compiled(arguments.patterns, state.complain):
-        return patterns.PatternReader(*shared, usable, state.complain)
+    if usable := patterns.compiled(arguments.patterns, state.add_problem):
+        return patterns.PatternReader(*shared, usable, state.add_problem)
     return TextReader(*shared)

@@ -8,23 +8,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 LONGEST_LINE = 64 * 1024
-_LANDMARK_BYTES = 1024
+_COMPARED_BYTES = 1024
 _FREED_AT_ONCE = 1024 * 1024  # a whole number of pages anywhere
 
 
 @dataclass(slots=True)
-class Position:
+class LineCursor:
     offset: int = 0
     # The bytes just before `offset`. Unlike size and inode, they tell a rewritten file from one that grew.
-    landmark: bytes = b""
+    last_bytes: bytes = b""
     head: bytes = b""  # the file's first bytes, as far as they were read
-    in_long_line: bool = False
+    in_long_line: bool = False  # the rest of a line over LONGEST_LINE is being skipped
 
 
 class Tail:
-    def __init__(self, path: Path, position: Position) -> None:
+    def __init__(self, path: Path, cursor: LineCursor) -> None:
         self.path = path
-        self.position = position
+        self.cursor = cursor
         self.unfinished = b""  # what follows the last line end
         self.progress = 0  # bytes passed; unlike the offset, it changes even if the file starts over
         self.has_started_over = False  # the last read gave the end of one file, and the next begins another
@@ -48,12 +48,12 @@ class Tail:
         return line
 
     def skip_to_last(self, size: int) -> None:
-        if self._file is not None and (offset := os.fstat(self._file).st_size - size) > self.position.offset:
+        if self._file is not None and (offset := os.fstat(self._file).st_size - size) > self.cursor.offset:
             self._move(offset, in_long_line=True)
 
     def free_what_was_read(self) -> None:
-        """Give the blocks behind us back to the volume. The file keeps its size, so its writer notices nothing."""
-        end = (self.position.offset - _LANDMARK_BYTES) // _FREED_AT_ONCE * _FREED_AT_ONCE
+        """Punches a hole where the file has been read. It keeps its size, so its writer notices nothing."""
+        end = (self.cursor.offset - _COMPARED_BYTES) // _FREED_AT_ONCE * _FREED_AT_ONCE
         if sys.platform == "linux" and end > self._freed:
             start, self._freed = self._freed, end
             with (
@@ -64,7 +64,7 @@ class Tail:
                 behind.madvise(mmap.MADV_REMOVE)
 
     def _reopen(self) -> bool:
-        """Move to the file that is now at the path, if that is another."""
+        """Opens the file that is now at the path. False if there is none, or if it is the one already open."""
         try:
             if self._file is not None and os.path.samestat(self.path.stat(), os.fstat(self._file)):
                 return False
@@ -78,19 +78,19 @@ class Tail:
 
     def _next_lines(self) -> bytes | None:
         assert self._file is not None
-        at = self.position
-        data = os.pread(self._file, len(at.landmark) + LONGEST_LINE + 1, at.offset - len(at.landmark))
-        if not data.startswith(at.landmark + self.unfinished):
+        cursor = self.cursor
+        data = os.pread(self._file, len(cursor.last_bytes) + LONGEST_LINE + 1, cursor.offset - len(cursor.last_bytes))
+        if not data.startswith(cursor.last_bytes + self.unfinished):
             return self._start_over() if os.fstat(self._file).st_size else None
-        data = data[len(at.landmark) :]
-        if at.in_long_line:
+        data = data[len(cursor.last_bytes) :]
+        if cursor.in_long_line:
             return self._skip_rest_of_line(data)
         if end := max(data.rfind(b"\n"), data.rfind(b"\r")) + 1:
             self.unfinished = b""
             self._advance(data[:end])
             return data[:end]
         if len(data) > LONGEST_LINE:
-            self.unfinished, at.in_long_line = b"", True
+            self.unfinished, cursor.in_long_line = b"", True
             self._advance(data)
             return data[:LONGEST_LINE] + b"_"  # so that a number cut in two is no number
         self.unfinished = data
@@ -98,27 +98,30 @@ class Tail:
 
     def _skip_rest_of_line(self, data: bytes) -> bytes | None:
         ends = [index for index in (data.find(b"\n"), data.find(b"\r")) if index >= 0]
-        self.position.in_long_line = not ends
+        self.cursor.in_long_line = not ends
         self._advance(data[: min(ends)] if ends else data)
         return b"" if data else None
 
     def _start_over(self) -> bytes:
-        """The old file's unfinished line, unless the same text is being written again and will bring all of it."""
+        """Goes back to the start of a file that was truncated or replaced, and returns its old unfinished line.
+
+        That line is dropped if the new file begins like the old one, since it will then come again, whole.
+        """
         assert self._file is not None
         line = self.take_unfinished()
-        head = os.pread(self._file, len(self.position.head), 0)
-        is_rewritten = self.position.head.startswith(head)
+        head = os.pread(self._file, len(self.cursor.head), 0)
+        is_rewritten = self.cursor.head.startswith(head)
         self._move(0, in_long_line=False)
-        self._freed, self.position.head, self.has_started_over = 0, b"", True
+        self._freed, self.cursor.head, self.has_started_over = 0, b"", True
         return b"" if is_rewritten else line
 
     def _move(self, offset: int, *, in_long_line: bool) -> None:
-        self.position.offset, self.position.in_long_line = offset, in_long_line
-        self.position.landmark = self.unfinished = b""
+        self.cursor.offset, self.cursor.in_long_line = offset, in_long_line
+        self.cursor.last_bytes = self.unfinished = b""
 
     def _advance(self, data: bytes) -> None:
-        if self.position.offset < _LANDMARK_BYTES:
-            self.position.head += data[: _LANDMARK_BYTES - self.position.offset]
+        if self.cursor.offset < _COMPARED_BYTES:
+            self.cursor.head += data[: _COMPARED_BYTES - self.cursor.offset]
         self.progress += len(data)
-        self.position.offset += len(data)
-        self.position.landmark = (self.position.landmark + data[-_LANDMARK_BYTES:])[-_LANDMARK_BYTES:]
+        self.cursor.offset += len(data)
+        self.cursor.last_bytes = (self.cursor.last_bytes + data[-_COMPARED_BYTES:])[-_COMPARED_BYTES:]

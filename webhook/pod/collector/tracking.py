@@ -19,32 +19,34 @@ from webhook.contract import keys
 from webhook.contract.collector import MLFLOW_EXPERIMENT, PARAMETERS
 from webhook.contract.result import Result, jsonable
 from webhook.pod.collector.backlog import Backlog
-from webhook.pod.collector.mlflow import MlflowError, Server, lacking_login, trainer_variable
-from webhook.pod.collector.trainer import Exit
+from webhook.pod.collector.mlflow import MlflowClient, MlflowError, trainer_variable, unsupported_login
+from webhook.pod.collector.trainer import TrainerExit
 
-_BATCH = 999  # with the tag, MLflow's limit
+_BATCH = 999  # MLflow takes 1000 entries, and one is our tag
 _MOST_PARAMETERS, _LONGEST_VALUE = 100, 500  # what every version of MLflow takes
 _PAUSE_SECONDS = 2
 _LONGEST_PAUSE_SECONDS = 30
 _FINISH_SECONDS = 10
-_HURRY_SECONDS = 6  # after this much of them, only the ends of the series and the status still matter
+_HURRY_SECONDS = 6  # after this long, the rest is thinned to one batch, so that the status still gets through
 _INTERRUPTED = (130, 143)  # by SIGINT or SIGTERM
 _KILLED = 137
 
 
-class _Ending(NamedTuple):
+class _RunEnd(NamedTuple):
+    """The status and the tags with which the run is to be closed."""
+
     status: str
     tags: dict[str, str]
 
 
 class Tracker:
     def __init__(self, uri: str, backlog: Backlog, pod: str) -> None:
-        self._server = Server(uri)
+        self._server = MlflowClient(uri)
         self._backlog = backlog
         self._pod = pod
-        self._run: _Run | None = None
+        self._run: _MlflowRun | None = None
         self._error = ""
-        self._ending: _Ending | None = None
+        self._ending: _RunEnd | None = None
         self._hurry_at = float("inf")
         self._wake = threading.Event()
         self._thread = threading.Thread(target=self._work, daemon=True)
@@ -53,19 +55,19 @@ class Tracker:
     @property
     def problem(self) -> str:
         thinned = "MLflow: it could not keep up, so it has only some of the points" if self._backlog.thinned else ""
-        if self._error and (login := lacking_login()):
+        if self._error and (login := unsupported_login()):
             return f"{self._error}; the collector cannot log in as {login} asks, only by password, token or certificate"
         return self._error or thinned
 
-    def finish(self, result: Result, end: Exit | None, *, is_unwrapped: bool) -> None:
-        """Send the rest and end the run, or give up in time."""
+    def finish(self, result: Result, end: TrainerExit | None, *, is_unwrapped: bool) -> None:
+        """Sends the rest and ends the run, or gives up after _FINISH_SECONDS."""
         self._hurry_at = time.monotonic() + _HURRY_SECONDS
         tags = {
             "stopped_by": result.stopped_by.rule if result.stopped_by else "",
             "problems": "\n".join(result.problems)[:_LONGEST_VALUE],
             "exit_code": "unknown" if is_unwrapped else "",
         }
-        self._ending = _Ending("FINISHED" if is_unwrapped else _status(result, end), tags)
+        self._ending = _RunEnd("FINISHED" if is_unwrapped else _status(result, end), tags)
         self._wake.set()
         self._thread.join(_FINISH_SECONDS)
         if self._thread.is_alive():
@@ -89,8 +91,8 @@ class Tracker:
                 time.sleep(0.5)
             self._wake.wait(pause)
 
-    def _send(self, ending: _Ending | None) -> None:
-        run = self._run = self._run or _Run(self._server, self._pod)
+    def _send(self, ending: _RunEnd | None) -> None:
+        run = self._run = self._run or _MlflowRun(self._server, self._pod)
         while run.send_batch(self._backlog, is_last=bool(ending)) and (self._ending or len(self._backlog) >= _BATCH):
             if time.monotonic() > self._hurry_at:
                 self._backlog.thin_to(_BATCH)
@@ -98,8 +100,10 @@ class Tracker:
             run.end(ending)
 
 
-class _Run:
-    def __init__(self, server: Server, pod: str) -> None:
+class _MlflowRun:
+    """The trial's run on the server, which is found or created. It is made anew after each error."""
+
+    def __init__(self, server: MlflowClient, pod: str) -> None:
         self._server = server
         run = _find_or_create(server, os.environ.get(keys.RUN_ID_VARIABLE) or pod)
         self._id = run["info"]["run_id"]
@@ -115,36 +119,37 @@ class _Run:
             server.post("runs/log-batch", run_id=self._id, params=parameters)
 
     def send_batch(self, backlog: Backlog, *, is_last: bool) -> bool:
-        """False if there was nothing to send."""
+        """Sends the oldest points that the server does not have yet. False if the backlog had none."""
         points = backlog.oldest(_BATCH, with_held=is_last)
         keys = {name: _key(name) for name in {point.name for point in points}}
         metrics = []
-        for name, number, own_step, moment, value in points:
+        for name, number, own_step, timestamp, value in points:
             progress = self._progress.setdefault(_digest(name), [self._last_steps.get(keys[name], 0), 0])
             if number > progress[1]:
                 step, progress[1] = progress[0] + number if own_step is None else own_step, number
-                metrics.append({"key": keys[name], "step": step, "timestamp": moment, "value": jsonable(value)})
+                metrics.append({"key": keys[name], "step": step, "timestamp": timestamp, "value": jsonable(value)})
         if metrics:
             tag = {"key": self._progress_tag, "value": json.dumps(self._progress)}
             self._server.post("runs/log-batch", run_id=self._id, metrics=metrics, tags=[tag])
         backlog.forget({point.name: point.number for point in points})
         return bool(points)
 
-    def end(self, ending: _Ending) -> None:
+    def end(self, ending: _RunEnd) -> None:
         for key, value in ending.tags.items():
             if value:
                 self._server.post("runs/set-tag", run_id=self._id, key=f"trialhook.{key}", value=value)
         self._server.post("runs/update", run_id=self._id, status=ending.status, end_time=time.time_ns() // 1_000_000)
 
 
-def _status(result: Result, end: Exit | None) -> str:
+def _status(result: Result, end: TrainerExit | None) -> str:
+    """MLflow's word for how the trainer ended."""
     if result.stopped_by or not end or end.code in _INTERRUPTED or (end.code == _KILLED and not end.is_crash):
         return "KILLED"
     return "FAILED" if end.code else "FINISHED"
 
 
 def _parameters() -> dict[str, str]:
-    """`--lr` is `lr`, and the first plain argument `arg1`, unless another parameter has that name."""
+    """The trainer's parameters for MLflow: `--lr` becomes `lr` and `#1` becomes `arg1`, unless that name is taken."""
     given: dict[str, str] = {}
     with contextlib.suppress(ValueError, RecursionError):  # anyone may have written the container
         given = msgspec.json.decode(os.environ.get(PARAMETERS, "{}"), type=dict[str, str])
@@ -156,7 +161,7 @@ def _parameters() -> dict[str, str]:
     return found
 
 
-def _find_or_create(server: Server, run_id: str) -> dict[str, Any]:
+def _find_or_create(server: MlflowClient, run_id: str) -> dict[str, Any]:
     trial = os.environ.get(keys.NAME_VARIABLE) or run_id
     experiment = os.environ.get(keys.EXPERIMENT_VARIABLE) or trial
     name = os.environ.get(MLFLOW_EXPERIMENT) or trainer_variable("MLFLOW_EXPERIMENT_NAME") or experiment
@@ -184,7 +189,7 @@ def _find_or_create(server: Server, run_id: str) -> dict[str, Any]:
     return created
 
 
-def _experiment_id(server: Server, name: str) -> str:
+def _experiment_id(server: MlflowClient, name: str) -> str:
     try:
         experiment = server.get("experiments/get-by-name", experiment_name=name)["experiment"]
     except MlflowError as error:
@@ -199,7 +204,7 @@ def _experiment_id(server: Server, name: str) -> str:
 
 
 def _key(name: str) -> str:
-    """MLflow refuses a whole batch for one key that has other characters than these, or is no tidy relative path."""
+    """The name as a key that MLflow accepts. It refuses a whole batch for one odd character, or a path like `../a`."""
     if re.fullmatch(r"\w[\w.: -]*(?:/\w[\w.: -]*)*", name):
         return name
     return f"{re.sub(r'[^0-9A-Za-z]', '_', name)}.{_digest(name)}"

@@ -1,1 +1,1 @@
-"""From what a trainer writes to reports of its metrics. Each reader takes any bytes, cut anywhere between lines."""
+"""Readers turn what a trainer writes into reports. Each takes any bytes, in chunks that end where a line does."""

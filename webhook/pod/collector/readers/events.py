@@ -17,14 +17,14 @@ _LONGEST_TAG = 512
 _Span = tuple[int, int]
 
 
-class Bytes(Protocol):
+class ByteSource(Protocol):
     @overload
     def __getitem__(self, index: int, /) -> int: ...
     @overload
     def __getitem__(self, span: slice, /) -> bytes: ...
 
 
-def scalars_in(event: Bytes, size: int) -> tuple[int, list[tuple[str, float]]]:
+def scalars_in(event: ByteSource, size: int) -> tuple[int, list[tuple[str, float]]]:
     """The event's step, and each scalar with its tag. Raises ValueError if it is no event."""
     try:
         fields = dict(_fields(event, 0, size))
@@ -35,7 +35,7 @@ def scalars_in(event: Bytes, size: int) -> tuple[int, list[tuple[str, float]]]:
         raise ValueError(error) from None
 
 
-def _scalar(event: Bytes, value: dict[int, _Span]) -> tuple[str, float] | None:
+def _scalar(event: ByteSource, value: dict[int, _Span]) -> tuple[str, float] | None:
     start, end = value.get(_VALUE_TAG, (0, 0))
     if _VALUE_SIMPLE in value:
         number = struct.unpack_from("<f", event[value[_VALUE_SIMPLE][0] : value[_VALUE_SIMPLE][0] + 4])[0]
@@ -46,7 +46,8 @@ def _scalar(event: Bytes, value: dict[int, _Span]) -> tuple[str, float] | None:
     return event[start:end].decode(errors="replace"), number
 
 
-def _only_element(event: Bytes, start: int, end: int) -> float | None:
+def _only_element(event: ByteSource, start: int, end: int) -> float | None:
+    """The number in the tensor between `start` and `end`; None unless it holds exactly one."""
     if end - start > 64:  # more than one number
         return None
     fields = list(_fields(event, start, end))
@@ -65,7 +66,8 @@ def _only_element(event: Bytes, start: int, end: int) -> float | None:
     return float(struct.unpack(layout, data)[0]) if len(data) == struct.calcsize(layout) else None
 
 
-def _fields(data: Bytes, at: int, end: int) -> Iterator[tuple[int, _Span]]:
+def _fields(data: ByteSource, at: int, end: int) -> Iterator[tuple[int, _Span]]:
+    """The number of each field of a message, with where its content is."""
     while at < end:
         key, start = _varint(data, at)
         if key & 7 == 0:
@@ -80,7 +82,7 @@ def _fields(data: Bytes, at: int, end: int) -> Iterator[tuple[int, _Span]]:
         yield key >> 3, (start, at)
 
 
-def _varint(data: Bytes, at: int) -> tuple[int, int]:
+def _varint(data: ByteSource, at: int) -> tuple[int, int]:
     """The number, and where it ends."""
     if (byte := data[at]) < 0x80:
         return byte, at + 1

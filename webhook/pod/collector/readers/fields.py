@@ -8,15 +8,15 @@ from typing import NamedTuple
 from webhook.pod.collector.readers import naming
 from webhook.pod.collector.readers.lines import PERCENT_BAR
 from webhook.pod.collector.readers.naming import RANGE_COLON, Label
-from webhook.pod.collector.readers.numbers import Value, unreadable, value_at
-from webhook.pod.collector.reports import Form
+from webhook.pod.collector.readers.numbers import ValueSpan, unreadable, value_at
+from webhook.pod.collector.reports import Notation
 
 _LONGEST_LABEL = 200
 _GAP = re.compile(rf"(?<=[^\s|│┃║=:])(?!{RANGE_COLON})(?:(?P<assigns>[ \t]*+[=:][ \t]*+)|[ \t]*+[|│┃║][ \t]*+|[ \t]++)")
 _QUOTED = re.compile(r""""([^"]*+)"$|'([^']*+)'$""")
 _COUNTER = re.compile(r"(?:epoch|step|iter|iteration|batch|episode|fold|round|trial|update)s?$", re.IGNORECASE)
 _FILE_NAME = re.compile(r"[\w.=+-]{0,100}?\w\.(?:[a-z]{2,}+|h5)(?![\w=])")  # as in val_loss=0.41.ckpt
-# Where it is no part of a label, as it is in "best acc: 0.9".
+# The word "best" in a sentence. In "best acc: 0.9" it is part of a label, and does not match.
 _BEST = re.compile(
     r"""(?<![\w/.-])best(?![\w/.-]|(?: [\w@/-]++){0,2}["']? ?[=: ] *+-?(?:[0-9]*+(?:\.[0-9]|%)|inf|nan))""",
     re.IGNORECASE,
@@ -40,21 +40,23 @@ _NAMED_PHASE = re.compile(rf"""\b(?:{"|".join(naming.PHASE_KEYS)})["']? ?[=:] ?[
 ONE_SETTING = re.compile(r"""\s*+["']?[a-z_][\w.]*+["']? ?[=:] *+(?P<value>[^\s,=]*+),?\s*+$""")
 
 
-class Field(NamedTuple):
+class LabelledValue(NamedTuple):
     label: Label
-    value: Value
-    is_recalled: bool = False  # as in "Best is trial 3 with value: 0.9"
+    value: ValueSpan
+    follows_best: bool = False  # the word "best" precedes it, as in "Best is trial 3 with value: 0.9"
 
-    def under(self, heading: str) -> "Field":
+    def under(self, heading: str) -> "LabelledValue":
+        """This field with the heading, unless it has one already."""
         return self if self.label.heading else self._replace(label=self.label._replace(heading=heading))
 
 
-def fields_in(line: str) -> list[Field]:
+def fields_in(line: str) -> list[LabelledValue]:
+    """Each value in the line, with its label."""
     fields = list(_fields_in(line))
-    return _told_apart(line, fields) if len(fields) > 1 else fields
+    return _with_group_headings(line, fields) if len(fields) > 1 else fields
 
 
-def _fields_in(line: str) -> Iterator[Field]:
+def _fields_in(line: str) -> Iterator[LabelledValue]:
     phases = list(naming.PHASE.finditer(line))
     named = _NAMED_PHASE.search(line)
     line_phase = named[1] if named and naming.phase_of(named[1]) else ""
@@ -67,16 +69,18 @@ def _fields_in(line: str) -> Iterator[Field]:
             continue
         if not gap["assigns"] and not _is_spaced_value(line, text, value, is_count=is_count):
             continue
-        form = Form.SETTING if gap.start() in settings else Form.ASSIGNED if gap["assigns"] else Form.SPACED
-        earlier = bisect.bisect_left(phases, gap.start(), key=re.Match.end)
-        heading = phases[earlier - 1][0] if earlier else line_phase
+        notation = (
+            Notation.SETTING if gap.start() in settings else Notation.ASSIGNED if gap["assigns"] else Notation.SPACED
+        )
+        phases_before = bisect.bisect_left(phases, gap.start(), key=re.Match.end)
+        heading = phases[phases_before - 1][0] if phases_before else line_phase
         quoted = _QUOTED.search(text) if text[-1] in "\"'" else None
-        label = Label(quoted[0][1:-1] if quoted else text, form, heading, bool(quoted))
-        yield Field(label, value, bool(best and best.end() < gap.start()))
+        label = Label(quoted[0][1:-1] if quoted else text, notation, heading, bool(quoted))
+        yield LabelledValue(label, value, bool(best and best.end() < gap.start()))
 
 
-def _told_apart(line: str, fields: list[Field]) -> list[Field]:
-    """A name that the line has under several keys, as in `gen: loss=1, disc: loss=2`, is headed by each."""
+def _with_group_headings(line: str, fields: list[LabelledValue]) -> list[LabelledValue]:
+    """Where a line has one name in several groups, as in `gen: loss=1, disc: loss=2`, makes each group its heading."""
     groups = list(_GROUP.finditer(line))
     if len(groups) < 2:
         return fields
@@ -91,7 +95,8 @@ def _told_apart(line: str, fields: list[Field]) -> list[Field]:
     ]
 
 
-def _is_spaced_value(line: str, before: str, value: Value, *, is_count: bool) -> bool:
+def _is_spaced_value(line: str, before: str, value: ValueSpan, *, is_count: bool) -> bool:
+    """Whether a number after a word and a space is that word's value, as in `loss 0.5`, and not prose."""
     if value.convert is unreadable:
         return False
     if is_count:

@@ -6,47 +6,50 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from webhook.pod.collector.hints import Clues
+from webhook.pod.collector.diagnostics import Diagnostics
 from webhook.pod.collector.readers import lines, naming
-from webhook.pod.collector.readers.lines import STEP_NAMES, Memory
+from webhook.pod.collector.readers.lines import STEP_NAMES, ReaderContext
 from webhook.pod.collector.readers.naming import Label
 from webhook.pod.collector.readers.numbers import number
-from webhook.pod.collector.reports import Form, Origin, Reports
+from webhook.pod.collector.reports import Notation, Repeat, ReportSink, SeriesKey
 
 _DEEPEST_NAME = 4
 
 
 class JsonReader:
-    def __init__(self, names: Sequence[str], memory: Memory, reports: Reports, clues: Clues) -> None:
-        self._memory, self._reports, self._clues = memory, reports, clues
-        self._wanted = [(name, re.split("[/.]", name), Origin.exact(name)) for name in names]
+    def __init__(
+        self, names: Sequence[str], context: ReaderContext, sink: ReportSink, diagnostics: Diagnostics
+    ) -> None:
+        self._context, self._sink, self._diagnostics = context, sink, diagnostics
+        self._wanted = [(name, re.split("[/.]", name), SeriesKey.exact(name)) for name in names]
 
     def read(self, data: bytes) -> None:
-        for line in lines.split(lines.cleaned(data, self._memory)):
+        for line in lines.split(lines.cleaned(data, self._context)):
             if (record := record_in(line)) is not None:
                 self._read_record(record, line)
             elif line.lstrip().startswith("{") or any(name in line for name, _, _ in self._wanted):
-                self._clues.note_bad_json(line)
+                self._diagnostics.note_bad_json(line)
 
     def _read_record(self, record: dict[str, object], line: str) -> None:
-        if self._clues.wants(line):
-            self._clues.note_line(line, list(names_in(record)))
+        if self._diagnostics.should_inspect(line):
+            self._diagnostics.note_line(line, list(names_in(record)))
         step, phase = _count(_first(record, STEP_NAMES)), _first(record, naming.PHASE_KEYS)
         phase = phase if isinstance(phase, str) and naming.phase_of(phase) else ""
         if "epoch" in record and (epoch := _count(record["epoch"])) is not None:
-            self._memory.epoch = epoch
+            self._context.epoch = epoch
         for name, path, exact in self._wanted:
-            origin: Origin | None = exact
+            series_key: SeriesKey | None = exact
             found = record[name] if name in record else _nested(record, path)
             if phase or (found is None and " " in name):
                 key = name if found is not None else name.partition(" ")[2]
-                origin = naming.origin_of(name, Label(key, Form.ASSIGNED, phase, is_quoted=True))
+                series_key = naming.series_key_of(name, Label(key, Notation.ASSIGNED, phase, is_quoted=True))
                 found = record[key] if key in record else _nested(record, re.split("[/.]", key))
-            if origin and (value := number(found)) is not None:
-                self._reports.add(origin, value, None if step is None else int(step), self._memory.epoch, 0)
+            if series_key and (value := number(found)) is not None:
+                self._sink.add(series_key, value, None if step is None else int(step), self._context.epoch, Repeat.NO)
 
 
 def record_in(line: str) -> dict[str, object] | None:
+    """The JSON object with which the line ends, if it does."""
     if (start := line.find("{")) < 0:
         return None
     record: dict[str, object] | None
@@ -61,6 +64,7 @@ def record_in(line: str) -> dict[str, object] | None:
 
 
 def names_in(record: dict[str, object], depth: int = _DEEPEST_NAME) -> Iterator[str]:
+    """The name of each number in the record, with a / between nested keys."""
     for key, value in record.items():
         if isinstance(value, dict) and depth > 1:
             yield from (f"{key}/{name}" for name in names_in(value, depth - 1))

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from webhook.pod.collector.reports import REDRAWN, REDRAWN_WITHIN_EPOCH
+from webhook.pod.collector.reports import Repeat
 
-# A colour may change within a word; a cursor's move ends one.
+# A colour may change within a word, so it is removed. Any other escape ends a word, so it becomes a space.
 _COLOUR = re.compile(rb"\x1b\[[0-9;:]*+m")
 _OTHER_ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\r\n]*+|\(B)")
 # A bar leaves its line open, so what is printed next lands behind it.
@@ -14,7 +14,7 @@ _BAR_BEFORE_TEXT = re.compile(rb"\[[0-9:]{5,9}+<(?>(?:[^][\n]++|\[[^][\n]*+\])*)
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 # What a logger puts before each line: anything up to a level, and then times, brackets and names.
 _LEVEL = r"\r?(?:.{0,80}?\b(?:INFO|DEBUG|WARNING)\b(?:\]|:[\w.]++:|:| - [\w.]++ -(?= )| -(?= ))?)?"
-_INDENT = re.compile(rf"{_LEVEL}(?:(?<=\S) )?([ \t]*+)")  # a logger's own space is none
+_INDENT = re.compile(rf"{_LEVEL}(?:(?<=\S) )?([ \t]*+)")  # the space after a logger's prefix is no indent
 _PREFIX = re.compile(
     rf"{_LEVEL}"
     r"(?>(?: *+(?:\[[^\]]*+\]:?|\([^)]*+\)(?= )|[0-9]++[-/:][0-9][0-9TZ:/.,+-]*+(?= )|[\w.]++:(?= )|(?:-|>>)(?= )))*)"
@@ -28,7 +28,7 @@ _STEP = re.compile(
     rf"{_NOT_A_POSITION}(?:{'|'.join(STEP_NAMES)}){_BEFORE_COUNT}([0-9]{{1,15}}+(?:,[0-9]{{3}}){{0,3}}){_AFTER_COUNT}",
     re.IGNORECASE,
 )
-_ROUND = re.compile(r"\r?\[?([0-9]{1,15})[\]:]\t")  # how boosting libraries count
+_ROUND = re.compile(r"\r?\[?([0-9]{1,15})[\]:]\t")  # `[12]` or `12:` and a tab, as boosting libraries print
 _EPOCH = re.compile(rf"{_NOT_A_POSITION}epoch{_BEFORE_COUNT}([0-9]{{1,9}}+(?:\.[0-9]++)?){_AFTER_COUNT}", re.IGNORECASE)
 _ANOTHER_EPOCH = re.compile(r"\b(?:at|from|to|until|after|of|every|last) $|\($", re.IGNORECASE)
 
@@ -37,47 +37,50 @@ _BAR = re.compile(rf"{PERCENT_BAR.pattern}|━━|██|\[[=>.]{{5,200}}+\]|\[[
 
 
 @dataclass(slots=True)
-class Memory:
-    """What a reader must know of the lines before."""
+class ReaderContext:
+    """What a reader remembers of the lines that it has read."""
 
-    after_return: bool = False  # the last of them ended in \r
-    after_values: bool = False
-    among_settings: bool = False
+    after_return: bool = False  # the last line ended in \r
+    after_values: bool = False  # the last line had values
+    among_settings: bool = False  # the last line was part of a list of settings
     epoch: float | None = None
-    doubted_epoch: float | None = None
-    headers: dict[str, list[str]] = field(default_factory=dict)  # of the tables that may go on
-    has_mean: dict[str, bool] = field(default_factory=dict)  # by full name: what its brackets hold
-    first_tables: dict[str, list[str]] = field(default_factory=dict)  # by column: those of the first table to have it
+    doubted_epoch: float | None = None  # see note_epoch
+    headers: dict[str, list[str]] = field(default_factory=dict)  # by layout: the columns of each open table
+    has_mean: dict[str, bool] = field(default_factory=dict)  # by name: whether the 2 in `1 (2)` is a running mean
+    # By column: all the columns of the first table that had it.
+    first_tables: dict[str, list[str]] = field(default_factory=dict)
     title: str = ""  # the phase of the section that is open
     title_indent: int = 0
-    after_title: bool = False
-    passes_due: int | None = None  # epochs that were announced, less the counters that have reached their end
-    counter: str = ""
-    is_unannounced: bool = False  # the pass of that counter
+    after_title: bool = False  # the last line was that title
+    passes_due: int | None = None  # `Epoch 2/9` lines so far, less the progress counters that have finished
+    counter: str = ""  # the last progress counter, such as 3/88
+    is_unannounced: bool = False  # that counter belongs to no announced epoch
 
     def start_over(self) -> None:
         self.epoch = self.doubted_epoch = self.passes_due = None
         self.title = ""
 
     def note_epoch(self, epoch: float) -> None:
-        """A first epoch far from the start may be a setting, so it counts only when another follows."""
+        """Sets the current epoch. A first one above 1 may be a setting, so it is doubted until another follows."""
         if self.epoch is not None or epoch <= 1 or self.doubted_epoch not in (None, epoch):
             self.epoch = epoch
         else:
             self.doubted_epoch = epoch
 
 
-class Marks(NamedTuple):
+class PositionSpans(NamedTuple):
+    """Where a line has its step and its epoch, and whether it is a progress bar."""
+
     step: slice | None = None
     epoch: slice | None = None
     is_heading: bool = False  # its epoch is also that of the lines below
-    redrawn: int = 0
+    redrawn: Repeat = Repeat.NO
 
 
-def cleaned(data: bytes, memory: Memory) -> bytes:
-    """The lines without escapes, each after a \\n. One that is drawn over the line before begins with \\r."""
-    data = (b"\r" if memory.after_return else b"\n") + data
-    memory.after_return = data.endswith(b"\r")
+def cleaned(data: bytes, context: ReaderContext) -> bytes:
+    """The lines without escapes, each preceded by \\n. A line that is drawn over the one before begins with \\r."""
+    data = (b"\r" if context.after_return else b"\n") + data
+    context.after_return = data.endswith(b"\r")
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n\r")
     data = data.removesuffix(b"\r").removesuffix(b"\n")
@@ -101,6 +104,7 @@ def shape_of(text: str) -> str:
 
 
 def prefix_end(line: str) -> int:
+    """Where the line's own text begins, after a logger's time, level and name."""
     return found.end() if (found := _PREFIX.match(line)) else 0
 
 
@@ -108,22 +112,22 @@ def indent_of(line: str) -> int:
     return len(found[1]) if (found := _INDENT.match(line)) else 0
 
 
-def marks_of(line: str) -> Marks:
+def position_spans(line: str) -> PositionSpans:
     step, epoch = _STEP.search(line) or _ROUND.match(line), _EPOCH.search(line)
-    return Marks(
+    return PositionSpans(
         step=step and slice(*step.span(1)),
         epoch=epoch and slice(*epoch.span(1)),
         is_heading=bool(epoch and not _ANOTHER_EPOCH.search(line, max(epoch.start() - 8, 0), epoch.start())),
-        redrawn=0 if not _BAR.search(line) else REDRAWN if epoch else REDRAWN_WITHIN_EPOCH,
+        redrawn=Repeat.NO if not _BAR.search(line) else Repeat.REDRAWN if epoch else Repeat.REDRAWN_WITHIN_EPOCH,
     )
 
 
-def position(line: str, marks: Marks, memory: Memory) -> tuple[int | None, float | None, int]:
+def position(line: str, spans: PositionSpans, context: ReaderContext) -> tuple[int | None, float | None, Repeat]:
     """The step and the epoch of a line's values, and whether they are redrawn."""
-    step_span, epoch_span, is_heading, redrawn = marks
-    epoch = float(line[epoch_span]) if epoch_span else memory.epoch
-    if is_heading and epoch is not None and epoch != memory.epoch:
-        memory.note_epoch(epoch)
-    if not redrawn and line[0] == "\r" and memory.after_values:
-        redrawn = REDRAWN
+    step_span, epoch_span, is_heading, redrawn = spans
+    epoch = float(line[epoch_span]) if epoch_span else context.epoch
+    if is_heading and epoch is not None and epoch != context.epoch:
+        context.note_epoch(epoch)
+    if not redrawn and line[0] == "\r" and context.after_values:
+        redrawn = Repeat.REDRAWN
     return int(line[step_span].replace(",", "")) if step_span else None, epoch, redrawn

@@ -6,7 +6,7 @@
 import re
 from typing import NamedTuple
 
-from webhook.pod.collector.reports import Form, Origin
+from webhook.pod.collector.reports import Notation, SeriesKey
 
 PLAIN = "plain "  # asks for the series that nothing qualifies, where the name has others too
 
@@ -16,7 +16,7 @@ _PHASES = {
     **dict.fromkeys(("eval", "evaluation", "evaluate", "evaluating"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-# As a word of its own, but not in a path, nor as a name that is given a value. Or in a counter: `eval_episode=3`.
+# A phase as a word of its own, or in a counter such as `eval_episode=3`. Not in a path, nor as the name of a value.
 PHASE = re.compile(
     rf"""(?<![\w/.-])(?:{"|".join(_PHASES)})"""
     r"""(?:(?![\w/=-]|\.\w|["']?: *+[0-9]++\.)|(?=_(?:episode|step|batch)[=:] ?[0-9]++(?![\w.])))""",
@@ -49,7 +49,7 @@ _PROSE_WORDS = 5  # so many in a row are a sentence, and no part of a name
 
 class Label(NamedTuple):
     text: str  # what stands before the value; the name is its end
-    form: Form
+    notation: Notation
     heading: str = ""  # the line's phase, or the row's first cell
     is_quoted: bool = False  # the text is a key, which only its whole name matches
 
@@ -61,23 +61,25 @@ class Label(NamedTuple):
         return found[0] if (found := _LAST_WORD.search(self.text)) else ""
 
 
-def origin_of(name: str, label: Label) -> Origin | None:
-    if found := _literally(name, label):
+def series_key_of(name: str, label: Label) -> SeriesKey | None:
+    """Which of the name's series the label stands for; None if the label does not match the name."""
+    if found := _match_ending(name, label):
         return found
     if name.startswith(PLAIN):
-        found = _literally(name.removeprefix(PLAIN), label)
-        return Origin(name, name, "", found.form) if found and not found.variant else None
+        found = _match_ending(name.removeprefix(PLAIN), label)
+        return SeriesKey(name, name, "", found.notation) if found and not found.variant else None
     heading, rest = name[: len(label.heading)], name[len(label.heading) :]
     if phase_of(label.heading):
         heading, rest = re.split("(?= )|$", name, maxsplit=1)
     if heading and rest.startswith(" ") and _canonical(heading) == _canonical(label.heading):
-        found = _literally(rest[1:], label._replace(heading=""))
+        found = _match_ending(rest[1:], label._replace(heading=""))
         if found and not found.variant:
-            return Origin(name, name, "", min(found.form, Form.HEADED))
+            return SeriesKey(name, name, "", min(found.notation, Notation.UNDER_HEADING))
     return None
 
 
 def phase_of(word: str) -> str:
+    """The phase that a word names: "train", "val" or "test"; otherwise empty."""
     return _PHASES.get(word.lower(), "")
 
 
@@ -85,7 +87,8 @@ def has_phase(name: str) -> bool:
     return any(map(phase_of, re.findall("[A-Za-z]+", name)))
 
 
-def _literally(name: str, label: Label) -> Origin | None:
+def _match_ending(name: str, label: Label) -> SeriesKey | None:
+    """The series, if the label's text ends with the name. The words before it, and the heading, qualify it."""
     if not label.text.endswith(name):
         return None
     before = label.text.removesuffix(name)
@@ -98,13 +101,14 @@ def _literally(name: str, label: Label) -> Origin | None:
         heading = ""
     # Lines that name no phase are those of training, as a rule.
     variant = [heading, *words] if heading and phase_of(heading) != "train" else words
-    form = min(label.form, Form.SUMMARY) if _SUMMARY.search(before) else label.form
+    notation = min(label.notation, Notation.SUMMARY) if _SUMMARY.search(before) else label.notation
     if heading and not phase_of(heading):
-        form = min(form, Form.HEADED)
-    return Origin(name, " ".join([heading, *words, name]).lstrip(), " ".join(map(_canonical, variant)), form)
+        notation = min(notation, Notation.UNDER_HEADING)
+    return SeriesKey(name, " ".join([heading, *words, name]).lstrip(), " ".join(map(_canonical, variant)), notation)
 
 
 def _qualifiers(before: str) -> list[str]:
+    """The last words of `before` that belong to the name after them, such as "Val" in "epoch 3, Val Acc"."""
     words: list[str] = []
     while len(words) < _PROSE_WORDS and (found := _WORD_BEFORE.search(before)):
         if FILLER.fullmatch(found[1]) or found[1] == "a":

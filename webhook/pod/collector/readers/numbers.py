@@ -22,7 +22,7 @@ _ARROW = re.compile(rf"%? ?(?:-++>|→) ?(?=[-+]?[0-9]++[.e])({_NUMBER}){_ENDING
 _NUMERIC = re.compile(rf"{_OPENING}[-+]?\.?[0-9]")
 
 
-class Value(NamedTuple):
+class ValueSpan(NamedTuple):
     """Where a value is in a line. None of this depends on which digits are there."""
 
     span: slice
@@ -31,26 +31,26 @@ class Value(NamedTuple):
     bracketed: slice | None = None  # the 73.14 of "43.75 (73.14)"
 
 
-def value_at(line: str, start: int, *, is_count: bool = False) -> Value | None:
+def value_at(line: str, start: int, *, is_count: bool = False) -> ValueSpan | None:
     """The value that begins at `start`. With `is_count`, 3/10 is 3."""
     if not (found := _VALUE.match(line, start)):
         numeric = _NUMERIC.match(line, start)
-        return numeric and Value(slice(start, start), unreadable, numeric.end())
+        return numeric and ValueSpan(slice(start, start), unreadable, numeric.end())
     span, end = slice(*found.span(1)), found.end()
     convert = _ungrouped if "," in found[1] else float
     if is_count:
-        return Value(span, convert, end)
+        return ValueSpan(span, convert, end)
     if fraction := _FRACTION.match(line, span.start):
         if percentage := _PERCENTAGE.match(line, fraction.end()):
-            return Value(slice(*percentage.span(1)), float, percentage.end())
-        return Value(slice(*fraction.span()), _quotient, fraction.end())
+            return ValueSpan(slice(*percentage.span(1)), float, percentage.end())
+        return ValueSpan(slice(*fraction.span()), _quotient, fraction.end())
     if changed := _ARROW.match(line, end):  # from the old value to the new
-        return Value(slice(*changed.span(1)), float, changed.end())
+        return ValueSpan(slice(*changed.span(1)), float, changed.end())
     if _SECOND_PART.match(line, end):  # 0.31/0.45 is two values
-        return Value(span, unreadable, end)
+        return ValueSpan(span, unreadable, end)
     if (bracketed := _BRACKETED.match(line, end)) and not bracketed[2].lstrip("+-").isdigit():
-        return Value(span, convert, bracketed.end(), slice(*bracketed.span(2)))
-    return Value(span, convert, end)
+        return ValueSpan(span, convert, bracketed.end(), slice(*bracketed.span(2)))
+    return ValueSpan(span, convert, end)
 
 
 def number(value: object) -> float | None:
@@ -71,6 +71,7 @@ def number(value: object) -> float | None:
 
 
 def unreadable(text: str) -> float:
+    """The `convert` of something that only looks like a number."""
     raise ValueError(text)
 
 

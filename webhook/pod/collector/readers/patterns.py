@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn
 
-from webhook.pod.collector.hints import Clues
+from webhook.pod.collector.diagnostics import Diagnostics
 from webhook.pod.collector.readers import lines
-from webhook.pod.collector.readers.lines import Memory
+from webhook.pod.collector.readers.lines import ReaderContext
 from webhook.pod.collector.readers.numbers import number
-from webhook.pod.collector.reports import Origin, Reports
+from webhook.pod.collector.reports import ReportSink, SeriesKey
 
-# CPU time for each pattern on one read of at most 64 KiB, which a sound one gets through in milliseconds.
+# CPU time for each pattern on one read of at most 64 KiB, which a normal pattern gets through in milliseconds.
 _BUDGET_SECONDS = 0.25
 _STRIKES = 3
 
@@ -21,62 +21,63 @@ Patterns = dict[int, re.Pattern[str]]  # by their place in the list
 _Found = list[tuple[str, float]]
 
 
-def compiled(sources: Sequence[str], complain: Callable[[str], None]) -> Patterns:
+def compiled(sources: Sequence[str], add_problem: Callable[[str], None]) -> Patterns:
+    """The patterns that are valid. Each of the others is reported as a problem."""
     usable = {}
     for index, source in enumerate(sources):
         try:
             usable[index] = _compile(source)
         except (re.error, ValueError, OverflowError, RecursionError) as error:
-            complain(f"patterns[{index}] is ignored: {error}; correct it")
+            add_problem(f"patterns[{index}] is ignored: {error}; correct it")
     return usable
 
 
 class PatternReader:
-    """For the main thread only, since it takes a signal to interrupt `re`."""
+    """Reads lines with the patterns. For the main thread only, since it takes a signal to interrupt `re`."""
 
     def __init__(
         self,
         names: Sequence[str],
-        memory: Memory,
-        reports: Reports,
-        clues: Clues,
+        context: ReaderContext,
+        sink: ReportSink,
+        diagnostics: Diagnostics,
         patterns: Patterns,
-        complain: Callable[[str], None],
+        add_problem: Callable[[str], None],
     ) -> None:
-        self._memory, self._reports, self._clues = memory, reports, clues
-        self._patterns, self._complain = patterns, complain
-        self._origins = {name: Origin.exact(name) for name in names}
+        self._context, self._sink, self._diagnostics = context, sink, diagnostics
+        self._patterns, self._add_problem = patterns, add_problem
+        self._series_keys = {name: SeriesKey.exact(name) for name in names}
         self._mention = re.compile("|".join(map(re.escape, [*names, "poch", "POCH"])))
         self._strikes: Counter[int] = Counter()
-        self._marks_of = functools.lru_cache(maxsize=16)(lines.marks_of)
+        self._position_spans = functools.lru_cache(maxsize=16)(lines.position_spans)
 
     def read(self, data: bytes) -> None:
-        clean = lines.cleaned(data, self._memory)
+        clean = lines.cleaned(data, self._context)
         texts = lines.split(clean)
         for line, shape, found in zip(texts, lines.shapes(clean), self.matches_in(texts), strict=True):
             if self._mention.search(line):
-                step, epoch, redrawn = lines.position(line, self._marks_of(shape), self._memory)
+                step, epoch, redrawn = lines.position(line, self._position_spans(shape), self._context)
                 for name, value in found:
-                    if name in self._origins:
-                        self._reports.add(self._origins[name], value, step, epoch, redrawn)
-            if self._clues.wants(line):
-                self._clues.note_line(line, [name for name, _ in found])
-            self._memory.after_values = bool(found)
+                    if name in self._series_keys:
+                        self._sink.add(self._series_keys[name], value, step, epoch, redrawn)
+            if self._diagnostics.should_inspect(line):
+                self._diagnostics.note_line(line, [name for name, _ in found])
+            self._context.after_values = bool(found)
 
     def matches_in(self, texts: list[str]) -> list[_Found]:
         """The names and values in each line. With no names asked for, every line is tried."""
         found: list[_Found] = [[] for _ in texts]
-        remaining = (each for each in enumerate(texts) if not self._origins or self._mention.search(each[1]))
+        remaining = (each for each in enumerate(texts) if not self._series_keys or self._mention.search(each[1]))
         while self._patterns and (slow := self._match(remaining, found)) is not None:
             self._strikes[slow] += 1
             if self._strikes[slow] == _STRIKES:
                 del self._patterns[slow]
             fate = "is now ignored" if self._strikes[slow] == _STRIKES else "skipped a line"
-            self._complain(f"patterns[{slow}] is too slow and {fate}; avoid nested repeats such as (a+)+")
+            self._add_problem(f"patterns[{slow}] is too slow and {fate}; avoid nested repeats such as (a+)+")
         return found
 
     def _match(self, remaining: Iterator[tuple[int, str]], found: list[_Found]) -> int | None:
-        """Fill `found` until the lines or the budget run out; then, which pattern was at work."""
+        """Fills `found` from the remaining lines. If time runs out, returns the running pattern's index."""
         index = None
         signal.signal(signal.SIGVTALRM, _interrupt)
         try:

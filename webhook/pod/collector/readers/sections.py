@@ -1,10 +1,14 @@
-"""Lines whose phase stands above them: under a title such as `Validation:`, or in a pass that no epoch announced."""
+"""Gives a line the phase that the lines above it imply.
+
+That is the phase of a title such as `Validation:`. Or it is evaluation, for a progress bar that no `Epoch 2/9` line
+announced, as Keras prints for `evaluate`.
+"""
 
 import re
 from typing import NamedTuple
 
 from webhook.pod.collector.readers import lines, naming
-from webhook.pod.collector.readers.lines import Memory
+from webhook.pod.collector.readers.lines import ReaderContext
 
 _UNANNOUNCED = "eval"
 _ANNOUNCEMENT = re.compile(r"\s*+epoch [0-9]++/[0-9]++\s*+", re.IGNORECASE)
@@ -15,50 +19,51 @@ _LONGEST_TITLE = 200
 _MOST_TITLE_WORDS = 3
 
 
-class Cue(NamedTuple):
-    """What a line says of itself or of those below. It is one of these."""
+class SectionMarker(NamedTuple):
+    """A line that starts a section or moves through one. Exactly one field is set."""
 
     title: str = ""  # the phase that it names
     announces_pass: bool = False  # `Epoch 2/9`, alone on its line
     counter: slice | None = None  # the `3/88` that it begins with
 
 
-def cue_in(line: str, *, may_have_values: bool) -> Cue | None:
+def marker_in(line: str, *, may_have_values: bool) -> SectionMarker | None:
     if _ANNOUNCEMENT.fullmatch(line):
-        return Cue(announces_pass=True)
+        return SectionMarker(announces_pass=True)
     if counter := _COUNTER.match(line):
-        return Cue(counter=slice(*counter.span(1))) if may_have_values else None
-    return Cue(title) if (title := _title(line)) else None
+        return SectionMarker(counter=slice(*counter.span(1))) if may_have_values else None
+    return SectionMarker(title) if (title := _title(line)) else None
 
 
-def follow(line: str, cue: Cue, memory: Memory) -> str:
-    """Take note of the cue. The result is the line's phase, if it counts through more passes than were announced."""
-    if cue.title:
-        memory.title, memory.title_indent, memory.after_title = cue.title, lines.indent_of(line), True
-    elif cue.announces_pass:
-        memory.passes_due, memory.counter = (memory.passes_due or 0) + 1, ""
-    elif cue.counter and memory.passes_due is not None:
-        counter = line[cue.counter]
-        if counter != memory.counter or line[0] != "\r":  # or else it is only drawn again
-            memory.counter, memory.is_unannounced = counter, not memory.passes_due
+def follow(line: str, marker: SectionMarker, context: ReaderContext) -> str:
+    """Updates `context` with the marker. Returns "eval" for a progress bar that no epoch announced, else nothing."""
+    if marker.title:
+        context.title, context.title_indent, context.after_title = marker.title, lines.indent_of(line), True
+    elif marker.announces_pass:
+        context.passes_due, context.counter = (context.passes_due or 0) + 1, ""
+    elif marker.counter and context.passes_due is not None:
+        counter = line[marker.counter]
+        if counter != context.counter or line[0] != "\r":  # or else it is only drawn again
+            context.counter, context.is_unannounced = counter, not context.passes_due
             done, _, total = counter.partition("/")
-            if done == total and memory.passes_due:
-                memory.passes_due -= 1
-        return _UNANNOUNCED if memory.is_unannounced else ""
+            if done == total and context.passes_due:
+                context.passes_due -= 1
+        return _UNANNOUNCED if context.is_unannounced else ""
     return ""
 
 
-def is_under_title(line: str, memory: Memory, *, is_of_table: bool) -> bool:
-    """A title covers the next line, a table, and what is indented further. Any other line ends it."""
+def is_under_title(line: str, context: ReaderContext, *, is_of_table: bool) -> bool:
+    """Whether the open title covers this line: the next one, a table, or one indented further. Any other closes it."""
     if _RULER.fullmatch(line):
         return False
-    is_indented = lines.indent_of(line) > memory.title_indent
-    is_covered = bool(line.strip()) and (memory.after_title or is_of_table or is_indented)
-    memory.title, memory.after_title = memory.title if is_covered else "", False
+    is_indented = lines.indent_of(line) > context.title_indent
+    is_covered = bool(line.strip()) and (context.after_title or is_of_table or is_indented)
+    context.title, context.after_title = context.title if is_covered else "", False
     return is_covered
 
 
 def _title(line: str) -> str:
+    """The phase that the line names, if it is a title such as `Validation results`; otherwise empty."""
     if len(line) > _LONGEST_TITLE or not naming.PHASE.search(line):
         return ""
     text = _POSITION.sub("", line[lines.prefix_end(line.rstrip()) :])

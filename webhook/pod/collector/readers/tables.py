@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from webhook.pod.collector.readers import naming
-from webhook.pod.collector.readers.fields import Field
+from webhook.pod.collector.readers.fields import LabelledValue
 from webhook.pod.collector.readers.lines import PERCENT_BAR, STEP_NAMES, prefix_end
 from webhook.pod.collector.readers.naming import Label
-from webhook.pod.collector.readers.numbers import Value, unreadable, value_at
-from webhook.pod.collector.reports import Form
+from webhook.pod.collector.readers.numbers import ValueSpan, unreadable, value_at
+from webhook.pod.collector.reports import Notation
 
 _CELLS = {
     "|": re.compile(r"(?:^\s*+[|│┃║]|^|[|│┃║])(?!\s*+$)([^|│┃║]*+)"),
@@ -36,8 +36,8 @@ _MOST_KNOWN_COLUMNS = 64
 Headers = dict[str, list[str]]  # by the layout that their rows have
 
 
-class Row(NamedTuple):
-    fields: list[Field]
+class TableRow(NamedTuple):
+    fields: list[LabelledValue]
     step: slice | None
     epoch: slice | None
     columns: list[str]
@@ -57,13 +57,14 @@ def headers_in(line: str) -> Headers:
 
 
 def remember(headers: Headers, layout: str, columns: list[str]) -> None:
+    """Makes this the latest header, and forgets the oldest if there are too many."""
     headers.pop(layout, None)
     headers[layout] = columns
     if len(headers) > _MOST_HEADERS:
         del headers[next(iter(headers))]
 
 
-def row_in(line: str, headers: Headers) -> Row | None:
+def row_in(line: str, headers: Headers) -> TableRow | None:
     """The line's values, if it fits one of the headers. The latest is tried first."""
     for layout, columns in reversed(headers.items()):
         has_prefix, delimiter = layout[0] == "+", layout[1:].rstrip("0123456789")
@@ -74,7 +75,7 @@ def row_in(line: str, headers: Headers) -> Row | None:
         if not numbers or (delimiter not in _DELIMITERS and numbers * 2 < len(spans)):
             continue
         if columns[0].lower() in _COUNT_COLUMNS and line[spans[0]].lower() in _ALL_ROWS:
-            continue  # it sums up the steps, and is none of them
+            continue  # a row of totals is no step
         if len(spans) == len(columns):
             return _row(line, dict(zip(columns, spans, strict=True)), delimiter, None)
         if len(spans) == len(columns) + 1 > 2 and delimiter == "  ":  # an index, which has no heading
@@ -82,8 +83,11 @@ def row_in(line: str, headers: Headers) -> Row | None:
     return None
 
 
-def told_apart(field: Field, columns: list[str], first_tables: dict[str, list[str]]) -> Field:
-    """A column that another table had first is its `second`. A table that gains or loses columns is still the same."""
+def with_unique_name(field: LabelledValue, columns: list[str], first_tables: dict[str, list[str]]) -> LabelledValue:
+    """Renames the field to `second NAME` if another table had a column of that name first.
+
+    A table that only gains or loses columns counts as the same table.
+    """
     name = field.label.text
     if field.label.heading or (name not in first_tables and len(first_tables) >= _MOST_KNOWN_COLUMNS):
         return field
@@ -93,7 +97,7 @@ def told_apart(field: Field, columns: list[str], first_tables: dict[str, list[st
     return field._replace(label=field.label._replace(text=f"second {name}"))
 
 
-def _row(line: str, cells: dict[str, slice], delimiter: str, index: str | None) -> Row:
+def _row(line: str, cells: dict[str, slice], delimiter: str, index: str | None) -> TableRow:
     step, epoch = _count(line, cells, _STEP_COLUMNS, _COUNT), _count(line, cells, _EPOCH_COLUMNS, _EPOCH)
     texts = [line[span] for span in cells.values()]
     heading = next(filter(naming.phase_of, texts), "")
@@ -106,31 +110,33 @@ def _row(line: str, cells: dict[str, slice], delimiter: str, index: str | None) 
     for column, span in cells.items():
         is_count = column.lower() in _COUNT_COLUMNS
         if value := _value(line, span, delimiter, is_count=is_count):
-            fields.append(Field(Label(column, Form.COLUMN, heading), value))
-    return Row(fields, step, epoch, list(cells))
+            fields.append(LabelledValue(Label(column, Notation.COLUMN, heading), value))
+    return TableRow(fields, step, epoch, list(cells))
 
 
-def _value(line: str, span: slice, delimiter: str, *, is_count: bool) -> Value | None:
+def _value(line: str, span: slice, delimiter: str, *, is_count: bool) -> ValueSpan | None:
     comma = _DECIMAL_COMMA.fullmatch(line[span])
     if comma and (delimiter == ";" or len(comma[1]) != 3):  # elsewhere, 6,951 is in thousands
-        return Value(span, _with_decimal_comma, span.stop)
+        return ValueSpan(span, _with_decimal_comma, span.stop)
     value = value_at(line[: span.stop], span.start, is_count=is_count)
     if value and (is_count or _AFTER_VALUE.fullmatch(line, value.end, span.stop)):
         return value
-    return Value(span, unreadable, span.stop) if any(map(str.isdigit, line[span])) else None
+    return ValueSpan(span, unreadable, span.stop) if any(map(str.isdigit, line[span])) else None
 
 
 def _with_decimal_comma(text: str) -> float:
     return float(text.replace(",", "."))
 
 
-def _count(line: str, cells: dict[str, slice], names: tuple[str, ...], form: re.Pattern[str]) -> slice | None:
+def _count(line: str, cells: dict[str, slice], names: tuple[str, ...], pattern: re.Pattern[str]) -> slice | None:
+    """Where the row has its step or epoch: in the first of the columns `names` that holds one."""
     spans = {column.lower(): span for column, span in cells.items()}
-    found = (form.match(line, spans[name].start, spans[name].stop) for name in names if name in spans)
+    found = (pattern.match(line, spans[name].start, spans[name].stop) for name in names if name in spans)
     return next((slice(*each.span()) for each in found if each), None)
 
 
 def _layout(delimiter: str, columns: int, *, has_prefix: bool) -> str:
+    """What a table's rows have in common, such as `-,4`: no logger's prefix, commas, and four columns."""
     return f"{'+' if has_prefix else '-'}{delimiter}{columns}"
 
 
@@ -160,7 +166,7 @@ def _is_header(cells: list[str], delimiter: str, text: str) -> bool:
         return False
     if len(cells) == 1:
         return delimiter == " "
-    # Prose has commas and spaces too, so a header must be set off from it, or begin by counting.
+    # Prose has commas and spaces too. So a header needs wider gaps or bare commas, or a step or epoch column first.
     is_set_off = "  " in text if delimiter not in _DELIMITERS else delimiter != "," or ", " not in text
     return is_set_off or cells[0].lower() in _COUNT_COLUMNS
 

@@ -14,11 +14,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from webhook.pod.collector.hints import Clues
+from webhook.pod.collector.diagnostics import Diagnostics
 from webhook.pod.collector.readers import events
-from webhook.pod.collector.readers.lines import Memory
+from webhook.pod.collector.readers.lines import ReaderContext
 from webhook.pod.collector.readers.naming import PLAIN
-from webhook.pod.collector.reports import Form, Origin, Reports
+from webhook.pod.collector.reports import Notation, Repeat, ReportSink, SeriesKey
 
 _HEADER_BYTES, _FOOTER_BYTES = 12, 4
 _READ_BYTES = 64 * 1024
@@ -27,27 +27,27 @@ _MOST_FILES = 1000
 
 
 @dataclass(slots=True)
-class Place:
+class RecordCursor:
     offset: int = 0
-    is_lost: bool = False  # looking for the start of a record
+    is_resyncing: bool = False  # after damage or a skip, until the start of a record is found
 
 
 class EventFiles:
     def __init__(
         self,
         directory: Path,
-        places: dict[str, Place],
+        cursors: dict[str, RecordCursor],
         names: Sequence[str],
-        memory: Memory,
-        reports: Reports,
-        clues: Clues,
-        complain: Callable[[str], None],
+        context: ReaderContext,
+        sink: ReportSink,
+        diagnostics: Diagnostics,
+        add_problem: Callable[[str], None],
     ) -> None:
-        self._directory, self._places, self._names = directory, places, names
-        self._memory, self._reports, self._clues, self._complain = memory, reports, clues, complain
+        self._directory, self._cursors, self._names = directory, cursors, names
+        self._context, self._sink, self._diagnostics, self._add_problem = context, sink, diagnostics, add_problem
         endings = (re.split("[/ ]", name)[-1].encode(errors="replace") for name in names)
         self._mention = re.compile(b"|".join(map(re.escape, [*endings, b"epoch"])) if names else b"")
-        self._origins = functools.lru_cache(maxsize=256)(self._origins_of)
+        self._series_keys = functools.lru_cache(maxsize=256)(self._series_keys_of)
         self._waiting: list[str] = []
         self._list_again_at = 0.0
         self.progress = 0
@@ -55,24 +55,24 @@ class EventFiles:
 
     @property
     def is_empty(self) -> bool:
-        return not self._places
+        return not self._cursors
 
     def read(self, *, thorough: bool) -> bool:
-        """Take in one piece. False if there is none, or, unless `thorough`, if it is too soon to look again."""
+        """Reads one chunk. False if there is none, or, unless `thorough`, if it is too soon to look again."""
         if self._read_waiting():
             return True
         if not thorough and time.monotonic() < self._list_again_at:
             return False
         started = time.monotonic()
         self._waiting = self._grown_files()
-        self._list_again_at = started + min((time.monotonic() - started) * 200, 10)  # a large tree, less often
+        self._list_again_at = started + min((time.monotonic() - started) * 200, 10)  # 0.5% of the time
         return self._read_waiting()
 
     def skip_to_last(self, size: int) -> None:
         for file in self._grown_files():
-            place = self._places[file]
-            if (offset := (self._directory / file).stat().st_size - size) > place.offset:
-                place.offset, place.is_lost = offset, True
+            cursor = self._cursors[file]
+            if (offset := (self._directory / file).stat().st_size - size) > cursor.offset:
+                cursor.offset, cursor.is_resyncing = offset, True
 
     def _read_waiting(self) -> bool:
         while self._waiting:
@@ -83,75 +83,76 @@ class EventFiles:
         return False
 
     def _grown_files(self) -> list[str]:
-        """The oldest first, since a file's name begins with its time."""
+        """The files with unread bytes, oldest first: a file's name begins with the time of its creation."""
         grown = []
         for path in itertools.islice(_event_files(self._directory), _MOST_FILES + 1):
             file = str(path.relative_to(self._directory))
-            if file not in self._places and len(self._places) == _MOST_FILES:
-                self._complain(f"only {_MOST_FILES} event files are read; give metrics.path this trial's own folder")
-            elif (size := path.stat().st_size) != (place := self._places.setdefault(file, Place())).offset:
-                place.offset = 0 if size < place.offset else place.offset
+            if file not in self._cursors and len(self._cursors) == _MOST_FILES:
+                self._add_problem(f"only {_MOST_FILES} event files are read; give metrics.path this trial's own folder")
+            elif (size := path.stat().st_size) != (cursor := self._cursors.setdefault(file, RecordCursor())).offset:
+                cursor.offset = 0 if size < cursor.offset else cursor.offset
                 grown.append(file)
         return sorted(grown, key=lambda file: (Path(file).name, file))
 
     def _read_file(self, file: str) -> bool:
-        place, folder = self._places[file], file.rpartition("/")[0]
-        start = place.offset
+        """Reads the whole records in the file's next chunk. False if there are none."""
+        cursor, folder = self._cursors[file], file.rpartition("/")[0]
+        start = cursor.offset
         with (self._directory / file).open("rb", buffering=0) as stream:
             size = os.fstat(stream.fileno()).st_size
             data, at = os.pread(stream.fileno(), _READ_BYTES, start), 0
             while at + _HEADER_BYTES <= len(data):
-                if (length := _length(data[at : at + _HEADER_BYTES])) is None:
-                    if not place.is_lost:
+                if (length := _record_length(data[at : at + _HEADER_BYTES])) is None:
+                    if not cursor.is_resyncing:
                         self._note_damage(file)
-                    at, place.is_lost = at + 1, True
+                    at, cursor.is_resyncing = at + 1, True
                     continue
                 begin, end = at + _HEADER_BYTES, at + _HEADER_BYTES + length
                 if start + end + _FOOTER_BYTES > size or (at and end + _FOOTER_BYTES > len(data)):
                     break  # half written, or for the next read
                 try:
                     if end + _FOOTER_BYTES > len(data):
-                        self._read_event(_Window(stream.fileno(), start + begin), length, folder)
-                    elif self._mention.search(data, begin, end) or self._clues.wants(""):
+                        self._read_event(_FileWindow(stream.fileno(), start + begin), length, folder)
+                    elif self._mention.search(data, begin, end) or self._diagnostics.should_inspect(""):
                         event, footer = data[begin:end], data[end : end + _FOOTER_BYTES]
                         if length <= _CHECKED_BYTES and events.checksum(event) != footer:
                             raise ValueError("the checksum differs")
                         self._read_event(event, length, folder)
                 except ValueError:
                     self._note_damage(file)
-                at, place.is_lost = end + _FOOTER_BYTES, False
-                place.offset = start + at
-        place.offset = start + at
+                at, cursor.is_resyncing = end + _FOOTER_BYTES, False
+                cursor.offset = start + at
+        cursor.offset = start + at
         self.progress += at
         return at > 0
 
-    def _read_event(self, event: events.Bytes, size: int, folder: str) -> None:
+    def _read_event(self, event: events.ByteSource, size: int, folder: str) -> None:
         step, scalars = events.scalars_in(event, size)
         for tag, value in scalars:
             if tag.rpartition("/")[2] == "epoch" and math.isfinite(value):
-                self._memory.epoch = value
-            epoch = step if tag.startswith("epoch_") else self._memory.epoch
-            for origin in self._origins(folder, tag):
-                self._reports.add(origin, value, step, epoch, 0)
+                self._context.epoch = value
+            epoch = step if tag.startswith("epoch_") else self._context.epoch
+            for series_key in self._series_keys(folder, tag):
+                self._sink.add(series_key, value, step, epoch, Repeat.NO)
 
-    def _origins_of(self, folder: str, tag: str) -> list[Origin]:
-        """A name is a tag, after as many of its file's folders as it takes to tell it from others."""
-        self._clues.note_line("", [tag])
+    def _series_keys_of(self, folder: str, tag: str) -> list[SeriesKey]:
+        """A key for each wanted name that matches the tag. A name may put the file's last folders before the tag."""
+        self._diagnostics.note_line("", [tag])
         if not self._names and tag not in self.tags:
             self.tags.append(tag)
         path = f"{folder}/{tag}".removeprefix("/")
-        origins = [Origin.exact(name) for name in self._names if name == PLAIN + path and not folder]
+        series_keys = [SeriesKey.exact(name) for name in self._names if name == PLAIN + path and not folder]
         for name in self._names:
             if len(name) >= len(tag) and f"/{path}".endswith(f"/{name}"):
-                origins.append(Origin(name, path, path.removesuffix(name), Form.ASSIGNED))
-        return origins
+                series_keys.append(SeriesKey(name, path, path.removesuffix(name), Notation.ASSIGNED))
+        return series_keys
 
     def _note_damage(self, file: str) -> None:
-        self._complain(f"part of the event file {file} is damaged, and was skipped")
+        self._add_problem(f"part of the event file {file} is damaged, and was skipped")
 
 
-class _Window:
-    """An event that is too long to hold, such as a picture that may have scalars beside it."""
+class _FileWindow:
+    """Reads bytes from the file on demand, for an event too large for memory, such as a picture beside scalars."""
 
     def __init__(self, file: int, start: int) -> None:
         self._file, self._start = file, start
@@ -172,5 +173,6 @@ def _event_files(directory: Path) -> Iterator[Path]:
 
 
 @functools.lru_cache(maxsize=256)
-def _length(header: bytes) -> int | None:
+def _record_length(header: bytes) -> int | None:
+    """The length in a record's header; None if its checksum is wrong."""
     return int.from_bytes(header[:8], "little") if events.checksum(header[:8]) == header[8:] else None

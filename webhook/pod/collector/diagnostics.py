@@ -1,4 +1,4 @@
-"""What to tell the user about a metric that was not read, from clues that the readers gather on their way."""
+"""Explains why a metric was not read, from what the readers noticed in the lines that gave no value."""
 
 import re
 from collections.abc import Sequence
@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from webhook.contract.collector import Arguments
 from webhook.errors import printable
-from webhook.pod.collector.reports import Form, Origin
+from webhook.pod.collector.reports import Notation, SeriesKey
 
-_LINES_SEARCHED = 2000  # for near names; after these, only lines that hold the name's last word
-_MOST_NEAR_NAMES = 2
+_LINES_SEARCHED = 2000  # for similar names; after these, only lines that hold the name's last word
+_MOST_SIMILAR_NAMES = 2
 _QUOTED_BEFORE, _QUOTED_AFTER = 40, 60
 _SECRET = re.compile(
     r"""((?:key|token|secret|passw(?:or)?d|credentials?|auth(?:orization)?)["']?(?: *+[=:] *+| ++)(?:bearer )?)"""
@@ -20,75 +20,79 @@ _UP_TO_NUMBER = re.compile(r"[^0-9]{1,30}?(?=[-+]?\.?[0-9])")
 
 
 @dataclass(slots=True)
-class Tally:
+class DroppedLines:
+    """How many lines were dropped for one reason, and a quote from the first."""
+
     count: int
     example: str
 
 
 @dataclass(slots=True)
-class Clues:
-    sought: list[str] = field(default_factory=list)  # the names that have no value yet
-    searched: int = 0
-    near: dict[str, dict[str, str]] = field(default_factory=dict)  # for each of them: similar names, with a quote
-    sighted: dict[str, str] = field(default_factory=dict)  # a quote that holds the name
-    unreadable: dict[str, Tally] = field(default_factory=dict)
-    bad_json: Tally | None = None
+class Diagnostics:
+    missing: list[str] = field(default_factory=list)  # the names that have no value yet
+    searched: int = 0  # lines
+    similar: dict[str, dict[str, str]] = field(default_factory=dict)  # by missing name: similar ones, with quotes
+    mentions: dict[str, str] = field(default_factory=dict)  # by missing name: a quote that holds it
+    unreadable: dict[str, DroppedLines] = field(default_factory=dict)
+    bad_json: DroppedLines | None = None
 
-    def wants(self, line: str) -> bool:
-        """Whether to look at a line's names, which is slow."""
-        if not self.sought:
+    def should_inspect(self, line: str) -> bool:
+        """Whether this line should go to `note_line`. Finding a line's names is slow, so not every line does."""
+        if not self.missing:
             return False
         self.searched += 1
         if self.searched <= _LINES_SEARCHED:
             return True
         return any(
-            name not in self.near and re.split("[ /_]", name)[-1].lower() in line.lower() for name in self.sought
+            name not in self.similar and re.split("[ /_]", name)[-1].lower() in line.lower() for name in self.missing
         )
 
     def note_line(self, line: str, names: Sequence[str]) -> None:
-        for name in self.sought:
+        """Looks for the missing names, and for similar ones, in a line whose values are labelled `names`."""
+        for name in self.missing:
             for other in names:
-                if len(self.near.get(name, ())) < 4 * _MOST_NEAR_NAMES and _is_near(name, other):
-                    self.near.setdefault(name, {}).setdefault(other, _quote(line, line.find(other)))
+                if len(self.similar.get(name, ())) < 4 * _MOST_SIMILAR_NAMES and _is_similar(name, other):
+                    self.similar.setdefault(name, {}).setdefault(other, _quote(line, line.find(other)))
             if name in line and (found := re.search(rf"(?<![\w/.@-]){re.escape(name)}(?![\w/@-])", line)):
                 has_number = _UP_TO_NUMBER.match(line, found.end())
-                if name not in self.sighted or (has_number and not _pattern_for(name, self.sighted[name])):
-                    self.sighted[name] = _quote(line, found.start())
+                if name not in self.mentions or (has_number and not _pattern_for(name, self.mentions[name])):
+                    self.mentions[name] = _quote(line, found.start())
 
-    def note_unreadable(self, origin: Origin, line: str, at: int) -> None:
-        if origin.form >= Form.COLUMN:
-            self.unreadable.setdefault(origin.name, Tally(0, _quote(line, at))).count += 1
+    def note_unreadable(self, key: SeriesKey, line: str, at: int) -> None:
+        if key.notation >= Notation.COLUMN:
+            self.unreadable.setdefault(key.name, DroppedLines(0, _quote(line, at))).count += 1
 
     def note_bad_json(self, line: str) -> None:
-        self.bad_json = self.bad_json or Tally(0, _quote(line, 0))
+        self.bad_json = self.bad_json or DroppedLines(0, _quote(line, 0))
         self.bad_json.count += 1
 
     def forget_counts(self) -> None:
         self.unreadable, self.bad_json = {}, None
 
     def problems(self, arguments: Arguments) -> list[str]:
-        """The lines that were dropped, although they seemed to hold a value."""
+        """A message for each kind of line that was dropped although it seemed to hold a value."""
         found = [
-            f'{name}: {tally.count} of its values could not be read, as in "{tally.example}"; print a plain number'
-            for name, tally in self.unreadable.items()
-            if name not in self.sought
+            f'{name}: {dropped.count} of its values could not be read, as in "{dropped.example}"; print a plain number'
+            for name, dropped in self.unreadable.items()
+            if name not in self.missing
         ]
         if arguments.patterns:
-            unmatched = (name for name in self.sought if name in self.sighted)
-            found += [f'{name} was seen in "{self.sighted[name]}", but no pattern read it' for name in unmatched]
+            unmatched = (name for name in self.missing if name in self.mentions)
+            found += [f'{name} was seen in "{self.mentions[name]}", but no pattern read it' for name in unmatched]
         if bad := self.bad_json:
             lines = "1 line was" if bad.count == 1 else f"{bad.count} lines were"
             found.append(f'{lines} dropped as bad JSON, such as "{bad.example}"; write one object a line')
         return found
 
     def hint(self, name: str, arguments: Arguments) -> str:
-        quote, near = self.sighted.get(name), self.near.get(name, {})
-        if tally := self.unreadable.get(name):
-            return f'seen in "{tally.example}", but not as one plain number; print {name}=0.5, or write a pattern'
+        """Why the metric has no value, and what to do about it."""
+        quote, similar = self.mentions.get(name), self.similar.get(name, {})
+        if dropped := self.unreadable.get(name):
+            return f'seen in "{dropped.example}", but not as one plain number; print {name}=0.5, or write a pattern'
         pattern = quote and arguments.format == "text" and not arguments.patterns and _pattern_for(name, quote)
-        if near and not pattern:
-            nearest = sorted(near, key=lambda other: -_likeness(name, other))[:_MOST_NEAR_NAMES]
-            seen = f' It is in "{near[nearest[0]]}"' if near[nearest[0]] else ""
+        if similar and not pattern:
+            nearest = sorted(similar, key=lambda other: -_likeness(name, other))[:_MOST_SIMILAR_NAMES]
+            seen = f' It is in "{similar[nearest[0]]}"' if similar[nearest[0]] else ""
             return f"never reported; did you mean {printable(' or '.join(nearest))}?{seen}"
         if arguments.format == "tensorboard":
             advice = "no scalar has this tag, and `trialhook scan DIRECTORY` lists those that there are"
@@ -101,7 +105,7 @@ class Clues:
         return f'seen in "{quote}", but not read; {advice}' if quote else f"never reported; {advice}"
 
 
-def _is_near(name: str, other: str) -> bool:
+def _is_similar(name: str, other: str) -> bool:
     ours, theirs = name.lower(), other.lower()
     if name == other or len(other) > 128:
         return False
@@ -109,12 +113,13 @@ def _is_near(name: str, other: str) -> bool:
 
 
 def _likeness(name: str, other: str) -> float:
-    import difflib  # memory that only a missing metric pays for
+    import difflib  # here, so that its memory is spent only when a metric is missing
 
     return difflib.SequenceMatcher(None, name.lower(), other.lower()).ratio()
 
 
 def _pattern_for(name: str, quote: str) -> str:
+    """A regular expression that would read the name's value in the quote; empty if there is no simple one."""
     between = _UP_TO_NUMBER.match(quote.partition(name)[2])
     if not between or re.search("[=,;]", between[0]):
         return ""
