@@ -44,18 +44,18 @@ def _two_groups(pattern: str) -> str:
 _Positive = Annotated[int, Field(ge=1, le=MAX_INT32)]
 
 
-class Median(Block):
+class WrittenMedian(Block):
     min_trials: _Positive = required("How many other trials must have reached the step.")
 
 
-class StopRule(Block):
+class WrittenStopRule(Block):
     name: _MetricName = required("The metric.")
     comparison: Literal["greater", "less", "equal"] | None = optional(
         "How a report must relate to the value to fire the rule."
     )
     value: _Number | None = optional("The threshold, for a comparison.")
     patience: _Positive | None = optional("Fire when this many reports in a row bring no new best value.")
-    median: Median | None = optional(
+    median: WrittenMedian | None = optional(
         "Fire when the best value so far is worse than the median of the experiment's other trials at the same step."
     )
     start_step: Count | None = optional("The rule starts at this report of the metric; by default the first.")
@@ -80,7 +80,7 @@ class StopRule(Block):
         return collector.StopRule(**fields)
 
 
-class Objective(Block):
+class WrittenObjective(Block):
     name: _MetricName = required("The metric that trials are ranked by.")
     goal: Literal["minimize", "maximize"] = required("Whether its lowest or its highest value is best.")
 
@@ -91,8 +91,10 @@ class Mlflow(Section):
 
 
 _Pattern = Annotated[str, Field(max_length=1024), AfterValidator(_two_groups)]
-_Rule = Annotated[collector.StopRule, Written(StopRule, StopRule.for_collector)]
-_Objective = Annotated[collector.Objective, Written(Objective, lambda written: collector.Objective(**vars(written)))]
+_Rule = Annotated[collector.StopRule, Written(WrittenStopRule, WrittenStopRule.for_collector)]
+_Objective = Annotated[
+    collector.Objective, Written(WrittenObjective, lambda written: collector.Objective(**vars(written)))
+]
 
 
 class MetricsOptions(Section):

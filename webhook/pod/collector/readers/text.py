@@ -31,7 +31,7 @@ class _Extractor(NamedTuple):
     repeat: Repeat
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True)
 class _LineTemplate:
     """What all lines of one shape hold."""
 
@@ -42,6 +42,12 @@ class _LineTemplate:
     marker: sections.SectionMarker | None = None
     setting: str = ""  # see _kind_of_setting
 
+    @property
+    def is_relevant(self) -> bool:
+        """Whether the line has values, or changes how later lines are read."""
+        is_of_table = self.is_header or self.is_row
+        return bool(self.extractors or self.position.is_heading or is_of_table or self.setting or self.marker)
+
 
 _IRRELEVANT = _LineTemplate()
 
@@ -51,13 +57,14 @@ class TextReader:
         self, names: Sequence[str], context: ReaderContext, sink: ReportSink, diagnostics: Diagnostics
     ) -> None:
         self._names, self._context, self._sink, self._diagnostics = names, context, sink, diagnostics
-        self._endings = tuple(name.rpartition(" ")[2] for name in names)
+        self._endings = tuple(name.rpartition(" ")[2] for name in names)  # the last word of each name
         endings = set(map(lines.shape_of, self._endings))
+        # A quick test of whether a line is worth parsing. "poch" finds both epoch and Epoch.
         self._mention = re.compile("|".join(map(re.escape, [*sorted(endings), "poch", "POCH"])))
         with_digits = [re.escape(shape) for shape in map(lines.shape_of, names) if "0" in shape]
         self._digits_in_names = re.compile("|".join([*with_digits, _WORD_WITH_DIGIT]))
         self._templates: dict[str | tuple[str, ...], _LineTemplate] = {}
-        self._name_spans: dict[str, list[slice]] = {}
+        self._name_spans: dict[str, list[slice]] = {}  # by shape: where it has names with digits
         self._cached_characters = 0
 
     def read(self, data: bytes) -> None:
@@ -143,14 +150,7 @@ class TextReader:
         template = self._parse(line, row, phase) if is_of_interest else _LineTemplate()
         template.setting = _kind_of_setting(line)
         template.marker = sections.marker_in(line, may_have_values=bool(self._mention.search(shape)))
-        if not (
-            template.extractors
-            or template.position.is_heading
-            or template.is_header
-            or template.is_row
-            or template.setting
-            or template.marker
-        ):
+        if not template.is_relevant:
             template = _IRRELEVANT
         if row and any(re.search("[0-9]", field.label.heading) for field in row.fields[:1]):
             return template  # not cached, since the digits in the row's heading name its series
