@@ -6,7 +6,7 @@ from webhook.admission.certificates.shared import REGISTRATION
 from webhook.errors import Failure
 from webhook.kube.client.api import Api, ApiError
 from webhook.operations.cluster import namespaces, registration, rollout
-from webhook.operations.doctor import profiles, server, tenants, trials, webhooks
+from webhook.operations.doctor import controller, profiles, server, tenants, trials, webhooks
 from webhook.operations.doctor.findings import Finding, Inspection, failed
 from webhook.operations.manifests import NAME
 
@@ -19,7 +19,7 @@ CHECKS: dict[str, Callable[[Inspection], AsyncIterator[Finding]]] = {
     "callers": server.check_callers,
     "namespaces": tenants.check_namespaces,
     "profiles": profiles.check_profiles,
-    "controller": trials.check_controller,
+    "controller": controller.check_controller,
     "trials": trials.check_trials,
     "dry run": webhooks.check_dry_run,
 }

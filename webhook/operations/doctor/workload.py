@@ -20,42 +20,60 @@ from webhook.operations.doctor.findings import Finding, failed, ok, warning
 from webhook.operations.manifests import NAME
 from webhook.outcomes.observer.trials import read_trials
 
-_LONG_RUNNING = ("ReplicaSet", "StatefulSet", "DaemonSet")
-_NEVER = ("ReplicationController", "Node")
+_LONG_RUNNING_OWNERS = ("ReplicaSet", "StatefulSet", "DaemonSet")
+_EXCLUDED_OWNERS = ("ReplicationController", "Node")
 _RESOLVE_SECONDS = 30
 
 
 async def explain(api: Api, namespace_name: str, kind: str, name: str) -> AsyncIterator[Finding]:
-    """Findings on the Pod or Job of that name. Raises Failure if there is none."""
+    """Yield whether a Pod or Job is a trial and why, and what holds it up. Raise Failure if it does not exist."""
     namespace = await namespaces.read(api, namespace_name)
-    wanted = objects.reference("batch/v1" if kind == "Job" else "v1", kind, name, namespace_name)
-    obj = await api.get(objects.path(wanted))
-    if not obj:
-        known = [
-            each["metadata"]["name"] for each in await objects.list_all(api, wanted["apiVersion"], kind, namespace_name)
-        ]
-        raise Failure(
-            f"there is no {objects.title(wanted)}{suggest(name, known)}; "
-            "check the name, and give its namespace first: trialhook doctor NAMESPACE pod/NAME"
-        )
+    obj = await _read_workload(api, namespace_name, kind, name)
     pod = obj["spec"]["template"] if kind == "Job" else obj
+    trial_name = objects.labels(pod).get(keys.TRIAL)
     if _was_mutated(pod):
-        yield ok(f"it is the trial {objects.labels(pod)[keys.TRIAL]}, {_why(pod, namespace)}; {_collection(pod)}")
+        yield ok(f"it is the trial {trial_name}, {_why_a_trial(pod, namespace)}; {_how_metrics_are_collected(pod)}")
     else:
-        finding = await _why_not(api, obj, pod, namespace, await api.get(REGISTRATION))
+        finding = await _why_no_trial(api, obj, namespace)
         yield finding._replace(text=f"it is no trial: {finding.text}")
-    if keys.TRIAL in objects.labels(pod):
-        label, uid = objects.labels(pod)[keys.TRIAL], obj["metadata"]["uid"]
-        owners = {owner["uid"] for owner in obj["metadata"].get("ownerReferences", ())}
-        every = await read_trials(api, namespace_name)
-        for finding in trials.troubles(
-            each for each in every if uid in each.owners or (each.name == label and not owners.isdisjoint(each.owners))
-        ):
+    if trial_name is not None:
+        for finding in await _problems_of_its_trials(api, obj, trial_name):
             yield finding
-    elif kind == "Job" and not any(obj["status"].get(count) for count in ("active", "succeeded", "failed")):
-        about = {"fieldSelector": f"involvedObject.uid={obj['metadata']['uid']},reason=FailedCreate"}
-        for event in (await objects.list_all(api, "v1", "Event", namespace_name, about))[-1:]:
-            yield failed(f"its pods are refused: {event['message']}", "do as that says; the Job keeps trying")
+    elif kind == "Job" and (refusal := await _why_pods_are_refused(api, obj)):
+        yield failed(f"its pods are refused: {refusal}", "do as that says; the Job keeps trying")
+
+
+async def _read_workload(api: Api, namespace: str, kind: str, name: str) -> Json:
+    api_version = "batch/v1" if kind == "Job" else "v1"
+    reference = objects.reference(api_version, kind, name, namespace)
+    if obj := await api.get(objects.path(reference)):
+        return obj
+    known = [each["metadata"]["name"] for each in await objects.list_all(api, api_version, kind, namespace)]
+    raise Failure(
+        f"there is no {objects.title(reference)}{suggest(name, known)}; "
+        "check the name, and give its namespace first: trialhook doctor NAMESPACE pod/NAME"
+    )
+
+
+async def _problems_of_its_trials(api: Api, obj: Json, trial_name: str) -> list[Finding]:
+    """Return what is wrong with the trials that `obj` owns, or with the one that it is a part of."""
+    metadata = obj["metadata"]
+    its_owners = {owner["uid"] for owner in metadata.get("ownerReferences", ())}
+    its_trials = [
+        trial
+        for trial in await read_trials(api, metadata["namespace"])
+        if metadata["uid"] in trial.owners or (trial.name == trial_name and not its_owners.isdisjoint(trial.owners))
+    ]
+    return list(trials.explain_problems(its_trials))
+
+
+async def _why_pods_are_refused(api: Api, job: Json) -> str | None:
+    """Return the message of the last FailedCreate event of a Job that has never had a pod, or None."""
+    if any(job["status"].get(count) for count in ("active", "succeeded", "failed")):
+        return None
+    query = {"fieldSelector": f"involvedObject.uid={job['metadata']['uid']},reason=FailedCreate"}
+    events = await objects.list_all(api, "v1", "Event", job["metadata"]["namespace"], query)
+    return str(events[-1]["message"]) if events else None
 
 
 def _containers(pod: Json) -> list[Json]:
@@ -63,7 +81,8 @@ def _containers(pod: Json) -> list[Json]:
 
 
 def _was_mutated(pod: Json) -> bool:
-    """The label alone is no proof, since users write it too."""
+    """Whether the webhook changed this pod or template."""
+    # Users write the label too, and a very large pod has no record. So a variable that reads the label also counts.
     sources = [entry.get("valueFrom", {}) for each in _containers(pod) for entry in each.get("env", [])]
     reads_label = any(keys.TRIAL in source.get("fieldRef", {}).get("fieldPath", "") for source in sources)
     return keys.TRIAL in objects.labels(pod) and (reads_label or keys.ORIGINAL in _annotations(pod))
@@ -73,7 +92,7 @@ def _annotations(pod: Json) -> Json:
     return pod["metadata"].get("annotations") or {}
 
 
-def _why(pod: Json, namespace: Json) -> str:
+def _why_a_trial(pod: Json, namespace: Json) -> str:
     if katib.TRIAL_LABEL in objects.labels(pod):
         return f"because the Katib Trial {objects.labels(pod)[katib.TRIAL_LABEL]} owns it"
     if namespaces.mode_of(namespace) == keys.ANNOTATED:
@@ -82,9 +101,10 @@ def _why(pod: Json, namespace: Json) -> str:
     return f"because its namespace {'is' if is_enabled else 'was then'} labelled {keys.INJECTION}=enabled"
 
 
-def _collection(pod: Json) -> str:
+def _how_metrics_are_collected(pod: Json) -> str:
     for container in _containers(pod):
-        if container["name"] == keys.COLLECTOR_CONTAINER or "-s-db" in container.get("args", []):
+        is_katibs_collector = "-s-db" in container.get("args", [])
+        if container["name"] == keys.COLLECTOR_CONTAINER or is_katibs_collector:
             return f"the container {container['name']} collects its metrics"
     if katib.TRIAL_LABEL in objects.labels(pod):
         return "its Trial decides how its metrics are collected"
@@ -93,20 +113,21 @@ def _collection(pod: Json) -> str:
     return f"no metrics are collected from it; the annotation {keys.METRICS}, or a profile, asks for them"
 
 
-async def _why_not(api: Api, obj: Json, pod: Json, namespace: Json, live: Json | None) -> Finding:
-    """The registration `live` decides what is sent to the webhook, and the pipeline decides the rest."""
+async def _why_no_trial(api: Api, obj: Json, namespace: Json) -> Finding:
+    """Return why `obj` is no trial: it was not sent to the webhook, or the webhook passed over it."""
+    live = await api.get(REGISTRATION)
     entry = registration.entry_covering(live, objects.labels(namespace))
     if not live:
         return failed("the webhook is not registered", "run `trialhook install`, then create it again")
     if not entry:
-        fault = tenants.why_uncovered(namespace, live, registration.service_namespace(live) or NAME)
-        return fault._replace(text=f"the namespace {fault.text}")
+        finding = tenants.why_uncovered(namespace, live, registration.service_namespace(live) or NAME)
+        return finding._replace(text=f"the namespace {finding.text}")
     owners = [owner["kind"] for owner in obj["metadata"].get("ownerReferences", [])]
-    if owner := next((kind for kind in owners if kind in _NEVER), None):
+    if owner := next((kind for kind in owners if kind in _EXCLUDED_OWNERS), None):
         return ok(f"the pods of a {owner} never are")
     if skipped := await _ask_pipeline(api, obj, entry):
         return skipped
-    if owner := next((kind for kind in owners if kind in _LONG_RUNNING), None):
+    if owner := next((kind for kind in owners if kind in _LONG_RUNNING_OWNERS), None):
         return warning(f"a {owner}'s pod starts as it is when the webhook does not answer", "delete the pod")
     if obj["kind"] == "Job" and not any("jobs" in rule["resources"] for rule in entry["rules"]):
         return ok("trialhook was installed with --no-jobs, so ask about one of its Pods")
@@ -116,10 +137,10 @@ async def _why_not(api: Api, obj: Json, pod: Json, namespace: Json, live: Json |
 
 
 async def _ask_pipeline(api: Api, obj: Json, entry: Json) -> Finding | None:
-    """Why the webhook would make no trial of `obj` if `entry` sent it there; None if it would make one."""
+    """Return why the webhook would make no trial of `obj` if `entry` sent it there, or None if it would make one."""
     # Profiles and images shape a trial, but have no say in whether there is one.
     context = Context(
-        cluster=LiveCluster(api, katib_config.installation().namespace, lambda *_: None),  # unwatched: each read a GET
+        cluster=LiveCluster(api, katib_config.installation().namespace, lambda *_: None),  # no watch is started
         registry=Registry(load_settings(None), as_user=False),
         profiles=Profiles(NAME, []),
         own_image="",
@@ -134,5 +155,5 @@ async def _ask_pipeline(api: Api, obj: Json, entry: Json) -> Finding | None:
         return failed(f"the webhook would refuse it: {denial}", "do as that says, and create it again")
     if not isinstance(resolved, NotATrial):
         return None
-    lead = "it opts out: " if resolved.opt_out else ""
-    return ok("; ".join((lead + resolved.explanation, *resolved.warnings)))
+    prefix = "it opts out: " if resolved.opt_out else ""
+    return ok("; ".join((prefix + resolved.explanation, *resolved.warnings)))

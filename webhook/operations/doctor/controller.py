@@ -1,0 +1,58 @@
+"""Checks of the controller: that it runs, can store results, and has its rights."""
+
+from collections.abc import AsyncIterator
+
+from webhook.contract import keys
+from webhook.kube import Json
+from webhook.kube.client.api import METADATA_ONLY
+from webhook.operations import manifests
+from webhook.operations.cluster import namespaces, objects, rights, rollout
+from webhook.operations.doctor import tenants
+from webhook.operations.doctor.findings import REINSTALL, Finding, Inspection, failed, ok, warning
+
+_WITHOUT_IT = "results go with their Pods, runs of several pods are not stopped, and `stuck` and `median` do nothing"
+
+
+async def check_controller(inspection: Inspection) -> AsyncIterator[Finding]:
+    deployment = await rollout.read(inspection.api, inspection.home, keys.CONTROLLER)
+    if not deployment:
+        fix = "if you want one, run `trialhook install` without --no-controller"
+        yield warning(f"there is none, so {_WITHOUT_IT}", fix)
+        return
+    problems = [
+        *[each async for each in _readiness_problems(inspection, deployment)],
+        *[each async for each in _cluster_wide_problems(inspection)],
+        *[each async for each in _namespace_problems(inspection)],
+    ]
+    for finding in problems or [ok("it is ready, and has the rights that it needs")]:
+        yield finding
+
+
+async def _readiness_problems(inspection: Inspection, deployment: Json) -> AsyncIterator[Finding]:
+    api, home = inspection.api, inspection.home
+    if deployment["spec"]["replicas"] == 0:
+        fix = f"kubectl -n {home} scale deployment/{keys.CONTROLLER} --replicas=1"
+        yield failed(f"it is scaled to zero, so {_WITHOUT_IT}", fix)
+    elif not rollout.available_replicas(deployment):
+        cause = rollout.why_not_ready(deployment, await rollout.pods(api, home, keys.CONTROLLER))
+        yield failed(f"it is not ready: {cause}", f"see `kubectl -n {home} logs deploy/{keys.CONTROLLER}`")
+
+
+async def _cluster_wide_problems(inspection: Inspection) -> AsyncIterator[Finding]:
+    api, home = inspection.api, inspection.home
+    rendered = manifests.render(manifests.InstallOptions(namespace=home))
+    crd = manifests.find(rendered, manifests.CRD_KIND, manifests.RESULTS_CRD)
+    if not await api.get(objects.path(crd), accept=METADATA_ONLY):
+        yield failed(f"{objects.title(crd)} is missing, so no result can be stored", REINSTALL)
+    wanted = rights.granted_by(manifests.find(rendered, "ClusterRole", keys.CONTROLLER))
+    if missing := await rights.missing_from_account(api, home, wanted, keys.CONTROLLER):
+        yield failed(f"it may not {rights.summary(missing)}", REINSTALL)
+
+
+async def _namespace_problems(inspection: Inspection) -> AsyncIterator[Finding]:
+    for namespace in filter(namespaces.mode_of, await tenants.namespaces_to_check(inspection)):
+        name = namespace["metadata"]["name"]
+        patch_jobs = rights.Right("patch", "batch", "jobs", name)  # one binding gives all its rights there
+        if await rights.missing_from_account(inspection.api, inspection.home, [patch_jobs], keys.CONTROLLER):
+            level = failed if namespaces.was_labelled_by_us(namespace) else warning
+            yield level(f"it may not read logs or stop trials in {name}", namespaces.enable_command(namespace))
