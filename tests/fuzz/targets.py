@@ -26,7 +26,7 @@ from webhook.contract.collector import Arguments, StopRule
 from webhook.contract.profile import load
 from webhook.errors import BadInput, Denial
 from webhook.kube import documents, durations, names, quantities, selectors, workloads
-from webhook.kube.images import Image
+from webhook.kube.images import ImageConfig
 from webhook.pod.collector.readers import events
 from webhook.pod.collector.scanning import scan
 
@@ -46,7 +46,7 @@ class OneImage:
     """In place of the registry, so that no drawn name is ever contacted."""
 
     async def inspect(self, lookup, deadline):
-        return Image(("fit",), ("$HOME",), "1000", "sha256:" + "0" * 64)
+        return ImageConfig(("fit",), ("$HOME",), "1000", "sha256:" + "0" * 64)
 
 
 PROFILES = [Profiles("trialhook"), Profiles("trialhook", [documents.Document("", PROFILE)])]

@@ -14,7 +14,7 @@ from webhook.contract.profile.placement import PreemptionMode
 from webhook.contract.profile.settings import Setting, Settings
 from webhook.kube import Json
 from webhook.kube.budgets import Budget
-from webhook.kube.images import Image
+from webhook.kube.images import ImageConfig
 
 OWN_NAME = f"$({keys.NAME_VARIABLE})"  # in a sweep's template, for the kubelet to fill in with each index's name
 _NONE: Mapping[str, Any] = MappingProxyType({})
@@ -94,7 +94,7 @@ class Trial(Struct, frozen=True):
     surroundings: Surroundings
     own_image: str
     warnings: Sequence[str]
-    images: Mapping[str, Image]  # by container name, for those that had to be looked up
+    images: Mapping[str, ImageConfig]  # by container name, for those that had to be looked up
 
     @property
     def wraps_command(self) -> bool:

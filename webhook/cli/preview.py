@@ -23,7 +23,7 @@ from webhook.cli.admission_options import (
 )
 from webhook.contract import katib
 from webhook.errors import BadInput, Denial, printable
-from webhook.kube import Json, documents, shape, workloads
+from webhook.kube import Json, documents, json_text, workloads
 from webhook.kube.documents import Document
 
 _LOOK_UP_SECONDS = 10
@@ -102,7 +102,7 @@ async def _admit(obj: Json, context: Context, namespace: str, explains: bool) ->
         return Admission()  # what Katib makes from their templates is admitted by itself
     metadata = obj.get("metadata")
     namespace = str((isinstance(metadata, dict) and metadata.get("namespace")) or namespace)
-    values = shape.count_values(msgspec.json.encode(obj))
+    values = json_text.count_values(msgspec.json.encode(obj))
     request = Request(context, namespace, _USER, time.monotonic() + _LOOK_UP_SECONDS, values=values)
     try:
         outcome = await pipeline.admit(obj, workloads.kind_of(obj), request, explains=explains)

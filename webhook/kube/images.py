@@ -7,7 +7,7 @@ Need: TypeAlias = Literal["command", "user", "digest", "workingDir"]
 
 
 @dataclass(frozen=True, slots=True)
-class Image:
+class ImageConfig:
     """An image's config. A field that the look-up did not need may differ on another platform of the image."""
 
     entrypoint: tuple[str, ...] = ()

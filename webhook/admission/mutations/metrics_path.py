@@ -13,7 +13,7 @@ from webhook.contract.profile.text import MAX_PATH
 from webhook.errors import Denial
 from webhook.kube import Json, mounts
 from webhook.kube.expansion import expand, references
-from webhook.kube.images import Image
+from webhook.kube.images import ImageConfig
 from webhook.kube.workloads import Workload, named
 
 _SYSTEM = re.compile(
@@ -65,7 +65,7 @@ def find_or_mount(workload: Workload, trial: Trial, options: Metrics) -> tuple[J
                 f"metrics.path ({options.path.source}): it is on the {kind} volume {mount['name']}, so each trial of"
                 " the sweep would report the others' values; give that mount `subPathExpr: $(TRIAL_NAME)`",
             )
-    elif hidden := next(_hidden_by_volume(directory, trainer, trial.images.get(trainer["name"], Image())), None):
+    elif hidden := next(_hidden_by_volume(directory, trainer, trial.images.get(trainer["name"], ImageConfig())), None):
         raise Denial(
             "hides_files",
             f"metrics.path ({options.path.source}): {directory} is on no volume, and a new one there would hide"
@@ -85,7 +85,7 @@ def _shared_volume_kind(spec: Json, mount: Json) -> str | None:
     return None if is_own_folder else next((kind for kind in _SHARED_VOLUMES if kind in volume), None)
 
 
-def _hidden_by_volume(directory: str, trainer: Json, image: Image) -> Iterator[str]:
+def _hidden_by_volume(directory: str, trainer: Json, image: ImageConfig) -> Iterator[str]:
     """Describes each thing that the trainer needs and that a new volume at `directory` would hide."""
 
     def is_hidden(path: str) -> bool:

@@ -2,7 +2,7 @@
 
 A look-up passes through these modules in turn:
 
-    __init__.py     turns the answer into an Image, or the fault into a denial
+    __init__.py     turns the answer into an ImageConfig, or the fault into a denial
     cache.py        remembers answers, and lets equal look-ups share one fetch
     fetch.py        tries each mirror and credential, and follows indexes to configs
     repository.py   logs in, and checks digests
@@ -26,7 +26,7 @@ from webhook.admission.registry.reference import Reference
 from webhook.admission.registry.settings import RegistrySettings, load_settings
 from webhook.errors import Denial, Overloaded
 from webhook.kube import Json
-from webhook.kube.images import Image, Need
+from webhook.kube.images import ImageConfig, Need
 
 if TYPE_CHECKING:
     from webhook.admission.registry.fetch import Fetcher
@@ -74,7 +74,7 @@ class Registry:
     def requests(self) -> int:
         return self._fetcher.network.requests if self._fetcher else 0
 
-    async def inspect(self, lookup: Lookup, deadline: float) -> Image:
+    async def inspect(self, lookup: Lookup, deadline: float) -> ImageConfig:
         """The image that `lookup` names. `deadline` is a time.monotonic(). Raises a Denial or Overloaded."""
         try:
             result, image = await self._find(lookup, deadline)
@@ -94,7 +94,7 @@ class Registry:
         if self._fetcher:
             await self._fetcher.close()
 
-    async def _find(self, lookup: Lookup, deadline: float) -> tuple[str, Image]:
+    async def _find(self, lookup: Lookup, deadline: float) -> tuple[str, ImageConfig]:
         """Where the image came from, as a Prometheus label, and the image."""
         name = reference.parse(lookup.image)
         if given := self._settings.given(name):
@@ -125,7 +125,7 @@ def _max_age(name: Reference, lookup: Lookup) -> float:
     return ALWAYS_SECONDS if lookup.pull_policy == "Always" or "digest" in lookup.needs else IF_NOT_PRESENT_SECONDS
 
 
-def _common_image(answer: Answer, lookup: Lookup) -> Image:
+def _common_image(answer: Answer, lookup: Lookup) -> ImageConfig:
     """The image of one platform. Raises a LookupFault if the platforms differ in something that is needed."""
     if len(answer.images) > 1:
         if "command" in lookup.needs:
@@ -135,7 +135,7 @@ def _common_image(answer: Answer, lookup: Lookup) -> Image:
     return next(iter(answer.images))
 
 
-def _require_one(answer: Answer, what: str, value_of: Callable[[Image], object]) -> None:
+def _require_one(answer: Answer, what: str, value_of: Callable[[ImageConfig], object]) -> None:
     sides: dict[object, list[str]] = {}
     for image, names in answer.images.items():
         sides.setdefault(value_of(image), []).extend(names)

@@ -11,7 +11,7 @@ from webhook.admission.registry.platforms import Nodes
 from webhook.admission.registry.reference import Reference
 from webhook.caching import SharedTasks, SizedCache
 from webhook.errors import Overloaded
-from webhook.kube.images import Image
+from webhook.kube.images import ImageConfig
 
 MAX_PER_NAMESPACE = 64  # fetches under way at once
 MAX_PER_REGISTRY = 32  # within a namespace, so that one stalled registry leaves room for its others
@@ -34,7 +34,7 @@ class Answer(NamedTuple):
 
     digest: str
     announced: str  # the digest according to the registry's header
-    images: dict[Image, list[str]]  # each distinct config, with the platforms that have it
+    images: dict[ImageConfig, list[str]]  # each distinct config, with the platforms that have it
 
 
 Fetch: TypeAlias = Callable[[Answer | None, Progress], Awaitable[Answer]]  # given the earlier answer, if any

@@ -18,7 +18,7 @@ from webhook.admission.registry.repository import Endpoint, Logins, Repository
 from webhook.admission.registry.settings import RegistrySettings
 from webhook.admission.registry.transport import Network, RegistryTransport
 from webhook.caching import SizedCache
-from webhook.kube.images import Image
+from webhook.kube.images import ImageConfig
 
 # After these faults the next credential is tried. If all fail, the fault that comes first here is reported.
 _PER_CREDENTIAL = (
@@ -165,8 +165,8 @@ async def _read_image(repository: Repository, request: FetchRequest) -> Answer:
     digest, announced, parsed = top.digest, top.announced, manifests.parse_manifest(top.data)
     del top  # frees up to 4 MiB while the configs are fetched
     if key.nodes is None:
-        return Answer(digest, announced, {Image(digest=digest): []})
-    images: dict[Image, list[str]] = {}
+        return Answer(digest, announced, {ImageConfig(digest=digest): []})
+    images: dict[ImageConfig, list[str]] = {}
     for platform, config in await _IndexReader(repository).configs(parsed, key.nodes):
         images.setdefault(replace(config.image, digest=digest), []).append(str(platform or "any platform"))
     return Answer(digest, announced, images)

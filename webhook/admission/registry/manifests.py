@@ -10,7 +10,7 @@ from webhook.admission.registry.faults import FaultReason, LookupFault
 from webhook.admission.registry.platforms import Platform
 from webhook.admission.registry.reference import is_digest
 from webhook.kube import Json
-from webhook.kube.images import Image
+from webhook.kube.images import ImageConfig
 
 _INDEX_TYPES = ("application/vnd.oci.image.index.v1+json", "application/vnd.docker.distribution.manifest.list.v2+json")
 _IMAGE_TYPES = ("application/vnd.oci.image.manifest.v1+json", "application/vnd.docker.distribution.manifest.v2+json")
@@ -43,7 +43,7 @@ class Manifest(NamedTuple):
 
 
 class Config(NamedTuple):
-    image: Image
+    image: ImageConfig
     platform: Platform | None
 
 
@@ -74,7 +74,7 @@ def parse_config(data: bytes) -> Config:
     if not isinstance(user, str):
         raise _malformed("config", "has a User that is not a string")
     entrypoint = _words(settings, "Entrypoint")
-    image = Image(() if entrypoint == ("",) else entrypoint, _words(settings, "Cmd"), user)
+    image = ImageConfig(() if entrypoint == ("",) else entrypoint, _words(settings, "Cmd"), user)
     if isinstance(directory := settings.get("workingdir"), str):
         image = dataclasses.replace(image, working_dir=directory[:_LONGEST_PATH])
     if size_of(image) > MAX_COMMAND_BYTES:
@@ -93,7 +93,7 @@ def parse_object(data: bytes, what: str) -> Json:
     return document
 
 
-def size_of(image: Image) -> int:
+def size_of(image: ImageConfig) -> int:
     """Roughly the bytes that `image` takes in memory, counting Python's overhead for each string."""
     return sum(len(word) + 56 for word in (*image.entrypoint, *image.cmd, image.user))
 

@@ -6,7 +6,7 @@ from ipaddress import IPv4Network, IPv6Network
 from pathlib import Path
 
 from webhook.admission.registry.reference import DOCKER_HUB, DOCKER_HUB_ALIAS, Reference
-from webhook.kube.images import Image
+from webhook.kube.images import ImageConfig
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,13 +32,13 @@ class ProviderSettings:
 @dataclass(frozen=True, slots=True)
 class RegistrySettings:
     hosts: Mapping[str, HostSettings] = field(default_factory=dict)
-    images: Mapping[Reference, Image] = field(default_factory=dict)
+    images: Mapping[Reference, ImageConfig] = field(default_factory=dict)
     providers: tuple[ProviderSettings, ...] = ()
 
     def host(self, host: str) -> HostSettings:
         return self.hosts.get(host_key(host)) or HostSettings()
 
-    def given(self, image: Reference) -> Image | None:
+    def given(self, image: Reference) -> ImageConfig | None:
         """What the file's `images` says of this digest, else of this tag, else of the whole repository."""
         if self.images:
             for tag, digest in ("", image.digest) if image.digest else (image.version, ""), (image.tag, ""), ("", ""):

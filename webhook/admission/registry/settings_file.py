@@ -15,7 +15,7 @@ from webhook.admission.registry.settings import HostSettings, ProviderSettings, 
 from webhook.contract.schema import Block, Fault, Rule, validate
 from webhook.errors import BadInput
 from webhook.kube import documents, durations, names
-from webhook.kube.images import Image
+from webhook.kube.images import ImageConfig
 
 B = TypeVar("B", bound=Block)
 
@@ -181,7 +181,7 @@ def read(path: Path) -> RegistrySettings:
         for host, each in file.registries.items()
     }
     images = {
-        _image_key(name): Image(tuple(each.entrypoint), tuple(each.cmd), each.user)
+        _image_key(name): ImageConfig(tuple(each.entrypoint), tuple(each.cmd), each.user)
         for name, each in file.images.items()
     }
     providers = tuple(

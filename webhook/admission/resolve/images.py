@@ -13,7 +13,7 @@ from webhook.admission.resolve.surroundings import account
 from webhook.contract import limits
 from webhook.errors import Denial, Overloaded
 from webhook.kube import Json, defaults
-from webhook.kube.images import Image, Need
+from webhook.kube.images import ImageConfig, Need
 from webhook.kube.workloads import Workload
 
 _OPTIONAL_SECONDS = 2
@@ -35,7 +35,7 @@ def waiting(request: Request, values: int) -> Iterator[None]:
             del held[request.namespace]
 
 
-async def look_up(workload: Workload, needs: Mapping[str, set[Need]], request: Request) -> dict[str, Image]:
+async def look_up(workload: Workload, needs: Mapping[str, set[Need]], request: Request) -> dict[str, ImageConfig]:
     """`needs` and the result are keyed by container name."""
     secrets = await _pull_secrets(workload.spec, request)
     lookups = {
@@ -48,7 +48,7 @@ async def look_up(workload: Workload, needs: Mapping[str, set[Need]], request: R
         return {name: await inspect(lookup, request.deadline) for name, lookup in lookups.items()}
     turns = asyncio.Semaphore(_AT_ONCE)
 
-    async def in_turn(lookup: Lookup) -> Image:
+    async def in_turn(lookup: Lookup) -> ImageConfig:
         async with turns:
             return await inspect(lookup, request.deadline)
 
@@ -61,7 +61,9 @@ async def look_up(workload: Workload, needs: Mapping[str, set[Need]], request: R
     return images
 
 
-async def look_up_if_possible(workload: Workload, needs: Mapping[str, set[Need]], request: Request) -> dict[str, Image]:
+async def look_up_if_possible(
+    workload: Workload, needs: Mapping[str, set[Need]], request: Request
+) -> dict[str, ImageConfig]:
     """Like `look_up`, for what only helps to catch a mistake: a registry that is slow or says no gives nothing."""
     hurried = dataclasses.replace(request, deadline=min(request.deadline, time.monotonic() + _OPTIONAL_SECONDS))
     with contextlib.suppress(Denial, Overloaded):

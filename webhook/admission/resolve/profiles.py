@@ -12,7 +12,7 @@ from webhook.contract.profile import GROUP, VERSION, load, merging
 from webhook.contract.profile import KIND as KIND
 from webhook.contract.profile.model import Spec
 from webhook.errors import BadInput
-from webhook.kube import Json, selectors, shape
+from webhook.kube import Json, json_text, selectors
 from webhook.kube.documents import Document
 from webhook.kube.workloads import JOB_CONTROLLERS_LABELS
 from webhook.log import log
@@ -105,7 +105,7 @@ class Profiles:
 
     def _from_object(self, text: bytes) -> Profile:
         obj = {"apiVersion": f"{GROUP}/{VERSION}", "kind": KIND} | msgspec.json.decode(text)
-        if "tooLarge" in obj or shape.count_values(text) > limits.PROFILE_VALUES:
+        if "tooLarge" in obj or json_text.count_values(text) > limits.PROFILE_VALUES:
             size = f"{limits.PROFILE_BYTES >> 10} KiB, or {limits.PROFILE_VALUES:,} values"
             return self._load({}, obj["metadata"], f"it is over the limit of {size}; split it")
         try:
@@ -129,7 +129,7 @@ class Profiles:
             source=source,
             selector=selector,
             spec=spec,
-            values=_LEAST_VALUES + shape.count_values(msgspec.json.encode(obj.get("spec"))),
+            values=_LEAST_VALUES + json_text.count_values(msgspec.json.encode(obj.get("spec"))),
             tells_pods_apart=not JOB_CONTROLLERS_LABELS.isdisjoint(asked),
             problem=problem,
         )

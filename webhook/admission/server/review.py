@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from webhook.contract import limits
 from webhook.errors import BadInput, printable
-from webhook.kube import Json, durations, shape
+from webhook.kube import Json, durations, json_text
 
 API_VERSION = "admission.k8s.io/v1"
 _OUR_KINDS = {("", "v1", "Pod"), ("batch", "v1", "Job")}
@@ -84,12 +84,12 @@ def parse(body: bytes) -> Received:
     try:
         review = _DECODER.decode(body).request
         text, old_text = bytes(review.object_text), bytes(review.old_object_text)
-        if (values := max(shape.count_values(text), shape.count_values(old_text))) <= limits.WORKLOAD_VALUES:
-            obj, old = shape.decode(text), shape.decode(old_text)
+        if (values := max(json_text.count_values(text), json_text.count_values(old_text))) <= limits.WORKLOAD_VALUES:
+            obj, old = json_text.decode(text), json_text.decode(old_text)
     except msgspec.ValidationError as error:
         raise BadInput(f"{_NO_REVIEW}: {str(error)[:200]}") from None
     except RecursionError:
-        raise BadInput(f"{_NO_REVIEW}: {shape.TOO_DEEP}") from None
+        raise BadInput(f"{_NO_REVIEW}: {json_text.TOO_DEEP}") from None
     except ValueError as error:
         raise BadInput(f"the body is not JSON ({error}); send an AdmissionReview") from None
     if not isinstance(obj, dict | None) or not isinstance(old, dict | None):

@@ -10,7 +10,7 @@ import aiohttp
 import msgspec
 
 from webhook.errors import Failure
-from webhook.kube import Json, shape
+from webhook.kube import Json, json_text
 from webhook.kube.client import kubeconfig
 from webhook.kube.client.login import LoginFailed
 from webhook.kube.client.transport import Transport, for_context, for_pod
@@ -119,7 +119,7 @@ class Api:
             try:
                 found: Json = msgspec.json.decode(text)
             except RecursionError:  # one tenant's object must not keep us from reading the others
-                found = msgspec.json.decode(shape.without_deep_parts(text))
+                found = msgspec.json.decode(json_text.without_deep_parts(text))
         except ValueError:
             raise ApiError(0, f"{self._host} does not answer like a Kubernetes API server") from None
         return found

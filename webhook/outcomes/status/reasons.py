@@ -5,7 +5,7 @@ from datetime import datetime
 import msgspec
 
 from webhook.contract import keys
-from webhook.kube import Json, shape
+from webhook.kube import Json, json_text
 from webhook.kube.workloads import named
 from webhook.outcomes.status import objects
 from webhook.outcomes.status.model import Reason, WarningEvent
@@ -168,7 +168,7 @@ def _is_hardened_root(pod: Json, container: Json) -> bool:
 def _user_dropped_them(pod: Json, name: str) -> bool:
     """Whether the record of what admission touched shows that it left the container's capabilities alone."""
     try:
-        spec = shape.decode(objects.annotations(pod)[keys.ORIGINAL].encode())["pod"]["spec"]
+        spec = json_text.decode(objects.annotations(pod)[keys.ORIGINAL].encode())["pod"]["spec"]
         touched = [spec.get(part) for part in ("containers", "initContainers")]
         contexts = [each.get(name, {}).get("securityContext", {}) for each in touched if isinstance(each, dict)]
         return not any(isinstance(each, str) or "capabilities" in each for each in contexts)

@@ -17,7 +17,7 @@ from webhook.admission.mutations.notes import Notes, changed
 from webhook.admission.pipeline.record import fingerprints, touched
 from webhook.contract import keys
 from webhook.contract.profile.settings import BUILT_IN
-from webhook.kube import Json, shape
+from webhook.kube import Json, json_text
 from webhook.kube.workloads import Workload, metadata
 
 _VERSION = 1
@@ -35,7 +35,7 @@ class Record:
         """The record on a workload. Anyone can write the annotation, so text that is not ours counts as none."""
         text = metadata(workload.pod).get("annotations", {}).get(keys.ORIGINAL)
         try:
-            found = text and shape.decode(text.encode())
+            found = text and json_text.decode(text.encode())
         except ValueError:
             return None
         if not isinstance(found, dict) or found.get("v") != _VERSION:
