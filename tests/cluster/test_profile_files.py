@@ -40,7 +40,7 @@ def test_the_crd_refuses_the_mistakes_that_a_schema_can_tell(namespace):
 
 
 def test_the_crd_takes_the_examples_and_explains_itself(namespace):
-    files = [f"--filename={ROOT / each}" for each in ("examples/profiles", "tests/contract/profile/everything.yaml")]
+    files = [f"--filename={ROOT / each}" for each in ("examples/profiles", "tests/support/everything.yaml")]
     kube.kubectl("create", "--dry-run=server", "-n", namespace, *files)
     kube.create(profile(resources={"requests": {"cpu": 0.5}}), namespace, dry_run=True)
     assert "constrain also requires" in kube.kubectl("explain", "trialprofile.spec.preemption.mode").stdout

@@ -143,7 +143,7 @@ def test_a_bare_pod_gets_its_class_and_its_account_with_that_accounts_token_and_
 def test_a_job_under_a_profile_that_sets_every_field_can_be_applied_twice(namespace, flags):
     priority_class("profiles-batch", 7)
     account(namespace, "trainer")
-    install(namespace, *(each.body for each in documents.read([str(ROOT / "tests/contract/profile/everything.yaml")])))
+    install(namespace, *(each.body for each in documents.read([str(ROOT / "tests/support/everything.yaml")])))
     trainer = container(
         image=lab.BUSYBOX,
         command=None,

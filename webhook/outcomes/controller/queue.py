@@ -40,7 +40,7 @@ class WorkQueue(Generic[K]):
         await asyncio.gather(*(self._work(handle) for _ in range(workers)))
 
     async def drained(self, seconds: float) -> None:
-        """StuckWait, at most so long, until nothing is due."""
+        """Waits, for at most `seconds`, until nothing is due."""
         deadline = time.monotonic() + seconds
         while (now := time.monotonic()) < deadline and (self._busy or min(self._due.values(), default=math.inf) <= now):  # noqa: ASYNC110
             await asyncio.sleep(0.05)
