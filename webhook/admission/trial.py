@@ -61,7 +61,7 @@ class Collection(NamedTuple):
     names: Setting[list[str]]
     options: Metrics  # from the workload's annotation and the profiles
     rules: tuple[StopRule, ...]
-    is_primary_pod: bool  # or it has no collector, and is only wrapped so that it can be stopped
+    is_primary_pod: bool  # any other pod has no collector, and is wrapped only so that it can be stopped
     has_peers: bool  # a rule that fires must stop the run's other pods too
 
     @property
@@ -72,7 +72,7 @@ class Collection(NamedTuple):
 class Trial(Struct, frozen=True):
     name: str
     experiment: str
-    labels: Settings[str]  # what the pod ends up with, of those that we have a say in
+    labels: Settings[str]  # those that trialhook, Katib and the profiles give the pod
     annotations: Settings[str]
     run_id_field: str
     container: Setting[int]  # the primary container's index

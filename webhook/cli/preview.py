@@ -73,16 +73,16 @@ def command(
     for document, result in zip(inputs, results, strict=True):
         title = rendering.title(document.body)
         if isinstance(result, Denial):
-            _say("denied", "red", f"{title} ({document.origin}): {result}")
+            _print_notice("denied", "red", f"{title} ({document.origin}): {result}")
             continue
         changes.append((document.body, result.patch))
         for warning in dict.fromkeys(result.warnings):
-            _say("warning", "yellow", f"{title}: {warning}")
+            _print_notice("warning", "yellow", f"{title}: {warning}")
         if result.explanation is not None and (result.explanation or result.trial):
             click.echo(rendering.explanation(title, result.explanation), err=True)
     if not (collector_image or image) and any(f"'{DEFAULT_IMAGE}'" in repr(patch) for _, patch in changes):
         fix = "before you apply this output, pass --image with an image that your nodes can pull"
-        _say("warning", "yellow", f"the collector's image is the placeholder {DEFAULT_IMAGE}; {fix}")
+        _print_notice("warning", "yellow", f"the collector's image is the placeholder {DEFAULT_IMAGE}; {fix}")
     if len(changes) < len(inputs):
         sys.exit(Denial.exit_code)  # and print nothing, so that a pipe into kubectl applies all or none
     click.echo(rendering.OUTPUTS[output](changes), nl=False, color=rendering.wants_colour())
@@ -115,7 +115,7 @@ async def _admit(obj: Json, context: Context, namespace: str, explains: bool) ->
     return outcome
 
 
-def _say(kind: str, colour: str, text: str) -> None:
+def _print_notice(kind: str, colour: str, text: str) -> None:
     click.echo(
         f"{click.style(kind + ':', fg=colour, bold=True)} {printable(text)}", err=True, color=rendering.wants_colour()
     )

@@ -58,7 +58,7 @@ def parameters_of(container: Json) -> list[Parameter]:
 
 
 def _literal_variables(container: Json) -> dict[str, str]:
-    """Masked already, so that a reference to a secret shows no more than the secret's own entry."""
+    """Returns the variables that have a literal value. Each is masked before another can refer to it."""
     env: dict[str, str] = {}
     entries = container.get("env", ())[:_MOST_VARIABLES_READ]
     for entry, text in zip(entries, _within_budget(each.get("value", "") for each in entries), strict=False):
@@ -153,5 +153,5 @@ def _bounded(parameters: Iterable[Parameter]) -> Iterator[Parameter]:
 
 
 def _shortened(text: str, longest: int) -> str:
-    """The middle goes: what tells two paths or two scripts apart is mostly at the end."""
+    """Cuts the middle out of a long text, since paths and scripts mostly differ at the end."""
     return text if len(text) <= longest else f"{text[: longest // 2 - 1]}…{text[-longest // 2 :]}"

@@ -72,14 +72,14 @@ class Budget:
         )
 
     def qos_class(self, spec: Json) -> str:
-        """By the pod's containers. A pod that has `resources` of its own goes by those instead."""
+        """Returns the QoS class that the containers give the pod. Pod-level `resources` are not considered."""
         amounts = [self._amounts(each, resource) for each in _containers(spec) for resource in COMPUTE]
         if not any(request or limit for request, limit in amounts):
             return "BestEffort"
         return "Guaranteed" if all(limit and request == limit for request, limit in amounts) else "Burstable"
 
     def objections(self, spec: Json, resource: str, pods: int = 1) -> Iterator[str]:
-        """What would refuse so many such pods for their share of `resource`, even in an empty namespace."""
+        """Yields each limit that `pods` such pods would break with their `resource`, even in an empty namespace."""
         each = [self._amounts(container, resource) for container in _containers(spec)]
         ranges = self.ranges.get(resource, ())
         if ranges and any(limit is not None and (request or 0) > limit for request, limit in each):
@@ -90,7 +90,8 @@ class Budget:
             yield "the pod's own spec.resources"
         if pod_limit is not None and any((own or 0) > pod_limit for _, own in each):
             yield "the pod's own spec.resources"
-        request, limit = request if pod_request is None else pod_request, limit if pod_limit is None else pod_limit
+        request = request if pod_request is None else pod_request
+        limit = limit if pod_limit is None else pod_limit
         for allowed in ranges:
             if not all(allowed.admits(*amounts) for amounts in ([(request, limit)] if allowed.is_for_pods else each)):
                 yield allowed.source
@@ -120,7 +121,8 @@ def read(objects: Iterable[Json]) -> Budget:
     for obj in objects:
         source = f"{obj['kind']} {obj['metadata']['name']}"
         shape.check(obj, _RANGE if obj["kind"] == "LimitRange" else _QUOTA, f"{source}: ")
-        (_add_range if obj["kind"] == "LimitRange" else _add_quota)(budget, obj.get("spec", {}), source)
+        add = _add_range if obj["kind"] == "LimitRange" else _add_quota
+        add(budget, obj.get("spec", {}), source)
     return budget
 
 
@@ -188,14 +190,16 @@ def _total(spec: Json, each: list[_Amounts]) -> _Amounts:
         running = most = Fraction(0)
         for own, ends in zip(amounts, ends_first, strict=True):
             if own:
-                most, running = max(most, running + own), running if ends else running + own
+                most = max(most, running + own)
+                if not ends:
+                    running += own
         return None if all(own is None for own in amounts) else most
 
     return peak([request for request, _ in each]), peak([limit for _, limit in each])
 
 
 def _pod_level(spec: Json, resource: str) -> _Amounts:
-    """Beside a limit, the pod's request defaults to what its containers wrote, or else to that limit."""
+    """Returns the pod-level request and limit. With limits set, an absent request is the containers', or the limit."""
     if not (written := spec.get("resources")):
         return None, None
     request, limit = (

@@ -118,7 +118,7 @@ class Workload:
 
     @property
     def outermost(self) -> Json:
-        """All that mutations may touch."""
+        """The Job if there is one, else the pod. Mutations change nothing outside it."""
         return self.pod if self.job is None else self.job
 
     @property
@@ -189,7 +189,7 @@ def _templates(root: Json, node: Any, path: str, steps: tuple[str | int, ...]) -
 
 
 def _is_template(node: Any) -> bool:
-    """Some kinds have templates of nameless containers, which only their controllers make pods of."""
+    """Whether the node is a pod template. One with only unnamed containers is left to its controller."""
     containers = isinstance(node, dict) and isinstance(node.get("spec"), dict) and node["spec"].get("containers")
     return isinstance(containers, list) and any(isinstance(each, dict) and "name" in each for each in containers)
 
@@ -208,7 +208,7 @@ def kind_of(obj: Json) -> str:
 
 
 def metadata(obj: Json) -> Json:
-    """For reading only."""
+    """Returns the object's metadata. Do not edit it: if there is none, the empty map is not part of the object."""
     return obj.get("metadata") or {}
 
 

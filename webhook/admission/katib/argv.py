@@ -28,7 +28,7 @@ class Argv(NamedTuple):
 
 
 def as_katib_reads(from_image: list[str], container: Json, shell: list[str]) -> Argv:
-    """`from_image` goes in front of the user's own words, and is always taken literally."""
+    """Returns the command that runs the container as Katib would. `from_image` goes first, and is taken literally."""
     command = container.get("command") or []
     own = command + container.get("args", [])
     words = from_image + own
@@ -68,7 +68,7 @@ def _script_position(words: list[str]) -> int | None:
 
 
 def _uses_parameters(script: str) -> bool:
-    """A $1 in single quotes is some other program's, such as awk's."""
+    """Whether a script reads its positional parameters. A $1 in single quotes, such as awk's, does not count."""
     unquoted = _QUOTED.sub(lambda quoted: quoted[0] if quoted[0].startswith('"') else "", script)
     return _USES_PARAMETERS.search(unquoted) is not None
 

@@ -43,7 +43,7 @@ _SUGGESTION: shape.Fields = {
 
 
 def describe(trial: Snapshot, namespace: str) -> Katib:
-    """What every pod of the trial gets."""
+    """Returns what every pod of a Katib Trial gets, such as its labels. It is cached on the snapshot."""
     if "described" not in trial.memo:
         trial.memo["described"] = _describe(trial, namespace)
     katib: Katib = trial.memo["described"]
@@ -73,7 +73,7 @@ def _describe(trial: Snapshot, namespace: str) -> Katib:
 def with_collector(
     trial: Snapshot, namespace: str, suggestion: Snapshot, config_map: Snapshot | None, installation: Installation
 ) -> Katib:
-    """What a primary pod gets besides. A Custom collector needs no `config_map`."""
+    """Like `describe`, with the collector and checkpoints of a primary pod. A Custom kind needs no `config_map`."""
     # An object's memo stands for its version, without keeping the object alive.
     versions = suggestion.memo, config_map.memo if config_map else None
     known = trial.memo.get("collector")

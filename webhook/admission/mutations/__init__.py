@@ -60,29 +60,29 @@ AFTER_LOOK_UP: tuple[Mutation, ...] = (
 
 
 def run(mutations: tuple[Mutation, ...], workload: Workload, trial: Trial) -> Notes:
-    """The mutations happen as their notes are read."""
+    """Yields the notes of each mutation in turn. The workload is edited only as the notes are consumed."""
     for mutate in mutations:
         yield from mutate(workload, trial)
 
 
 def image_needs(workload: Workload, trial: Trial) -> tuple[dict[str, set[Need]], dict[str, set[Need]]]:
-    """What the later mutations must know of each container's image, and what they would like to know, by its name."""
-    needs, wishes = defaultdict[str, set[Need]](set), defaultdict[str, set[Need]](set)
+    """Returns the required and the optional facts to look up about each image, by container name."""
+    required, optional = defaultdict[str, set[Need]](set), defaultdict[str, set[Need]](set)
     primary = workload.spec["containers"][trial.container.value]["name"]
     if wrapper.needs_command(workload, trial):
-        needs[primary].add("command")
+        required[primary].add("command")
     if image.needs_digest(workload, trial):
-        needs[primary].add("digest")
+        required[primary].add("digest")
     if metrics_path.needs_image(workload, trial):
-        wishes[primary].add("workingDir")
+        optional[primary].add("workingDir")
     if trial.security_level.value == "restricted" and not workload.is_windows:
         for _, container in workload.containers():
             if container["name"] in trial.hardened_already:
                 continue
             if users.needs_user(workload.spec, container, trial):
-                needs[container["name"]].add("user")
+                required[container["name"]].add("user")
             elif users.forbids_root_itself(workload.spec, container, trial):
-                wishes[container["name"]].add("user")
-    for name in needs.keys() & wishes.keys():
-        needs[name] |= wishes.pop(name)
-    return needs, wishes
+                optional[container["name"]].add("user")
+    for name in required.keys() & optional.keys():
+        required[name] |= optional.pop(name)
+    return required, optional

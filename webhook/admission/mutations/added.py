@@ -97,7 +97,7 @@ def lend_env(trainer: Json, borrower: Json, wanted: set[str], *, with_sources: b
 
 
 def lend_later(variables: list[Json], borrower: Json) -> None:
-    """Give `borrower` those of the trainer's new `variables` that what it has borrowed refers to."""
+    """Copies to `borrower` each of the trainer's new `variables` that its env or its mounts refer to."""
     lent_as = {entry["name"]: TRAINER_PREFIX + entry["name"] for entry in variables}
     wanted = set[str]()
     for group, key in (("env", "value"), ("volumeMounts", "subPathExpr")):

@@ -20,7 +20,7 @@ _UNBUFFERED = "PYTHONUNBUFFERED"
 
 
 def mutate(workload: Workload, trial: Trial) -> Notes:
-    """Ours go before the user's entries, since an entry can refer only to earlier ones."""
+    """Adds our variables to the trainer. They go before the user's, which can refer only to earlier entries."""
     path, container = workload.container(trial.container.value)
     env = container.setdefault("env", [])
     present = {entry["name"]: entry for entry in env}
@@ -36,7 +36,7 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
                 present[entry["name"]] = entry
                 env.insert(position, entry)
                 position += 1
-            elif _meaning(written) != _meaning(entry):
+            elif _comparable_value(written) != _comparable_value(entry):
                 yield left_out(f"{path}.env[{entry['name']}]", WRITTEN, source)
             elif position < len(env) and env[position] is written:
                 position += 1  # ours, from an earlier pass
@@ -57,23 +57,23 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
 
 
 def _add_sources(container: Json, wanted: Settings[Json]) -> Notes:
-    """Of two sources the later wins, so ours go first."""
-    present = {_source(reference) for reference in container.get("envFrom", ())}
+    """Adds the profiles' `envFrom` entries before the container's own, since a later entry overrides an earlier."""
+    present = {_source_key(reference) for reference in container.get("envFrom", ())}
     position = 0
     for reference, source in wanted.values():
-        if (key := _source(reference)) not in present:
+        if (key := _source_key(reference)) not in present:
             present.add(key)
             container.setdefault("envFrom", []).insert(position, reference)
             position += 1
             yield changed("a default source of variables", source)
 
 
-def _meaning(entry: Json) -> object:
+def _comparable_value(entry: Json) -> object:
     source = entry.get("valueFrom")
     return source["fieldRef"].get("fieldPath") if source and "fieldRef" in source else source or entry.get("value", "")
 
 
-def _source(reference: Json) -> tuple[str, ...]:
+def _source_key(reference: Json) -> tuple[str, ...]:
     return reference.get("prefix", ""), *(reference.get(kind, {}).get("name") for kind in ("secretRef", "configMapRef"))
 
 
@@ -82,7 +82,7 @@ def identity(trial: Trial) -> list[Json]:
 
 
 def _groups(workload: Workload, path: str, container: Json, trial: Trial) -> Generator[Note, None, list[_Group]]:
-    """Where a profile's `env` and another's block set one variable, the profile of higher precedence wins."""
+    """Returns the variables to add, grouped by reason and source, and yields a note for each that is outranked."""
     wanted = trial.defaults
     groups: list[_Group] = [("tells the trainer who it is", BUILT_IN, identity(trial))]
     if trial.katib:

@@ -13,7 +13,7 @@ from webhook.kube.quantities import Quantity, parse
 from webhook.kube.workloads import Workload, copy
 
 # The limits to fall back on. Below the last, a collector is killed, or cannot start within a grace period.
-_STEPS: dict[str, tuple[Quantity, ...]] = {
+_FALLBACK_LIMITS: dict[str, tuple[Quantity, ...]] = {
     "cpu": ("250m", "100m", "50m", "20m"),
     "memory": ("64Mi", "48Mi", "40Mi", "32Mi"),
     "ephemeral-storage": ("1Gi", "256Mi", "64Mi"),
@@ -21,7 +21,7 @@ _STEPS: dict[str, tuple[Quantity, ...]] = {
 
 
 def usual_resources(spec: Json, trial: Trial, requests: Json, limits: Json) -> Json:
-    """For a container that is about to be added. Any other amounts would change the pod's QoS class."""
+    """Returns the `resources` for a container that we add, chosen so that the pod keeps its QoS class."""
     qos = None if spec.get("resources") else trial.surroundings.budget.qos_class(spec)
     if qos in (None, "BestEffort"):  # a pod-level budget covers the container already
         return {}
@@ -47,8 +47,8 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
     pods = _pods_at_once(workload)
     for group, container in ours:
         before, pod = pod, pod | {group: [*pod[group], container]}
-        for resource in dict.fromkeys((*budgets.COMPUTE, *budget.ranges, *_STEPS)):
-            if not any(budget.objections(before, resource)):  # or the pod is refused with no help of ours
+        for resource in dict.fromkeys((*budgets.COMPUTE, *budget.ranges, *_FALLBACK_LIMITS)):
+            if not any(budget.objections(before, resource)):  # otherwise the pod is refused in any case
                 yield from _fit(container, resource, before, pod, budget, pods)
 
 
@@ -59,9 +59,12 @@ def _pods_at_once(workload: Workload) -> int:
 
 
 def _fit(container: Json, resource: str, before: Json, pod: Json, budget: Budget, pods: int) -> Notes:
-    """Makes room for all of a Job's `pods` at once if the bare ones had it, and else for one."""
+    """Adjusts the container's `resource` until the budget admits `pod`, and denies the workload if nothing fits.
+
+    `before` is the pod without the container. If `pods` of those fitted at once, it tries to keep room for as many.
+    """
     wanted = budget.filled(container, resource)
-    is_device = resource not in _STEPS and any(wanted) and parse(wanted[1] or wanted[0] or 0) > 0
+    is_device = resource not in _FALLBACK_LIMITS and any(wanted) and parse(wanted[1] or wanted[0] or 0) > 0
     pods = 1 if pods == 1 or any(budget.objections(before, resource, pods)) else pods
     if not is_device and not (objection := next(budget.objections(pod, resource, pods), None)):
         return
@@ -69,7 +72,7 @@ def _fit(container: Json, resource: str, before: Json, pod: Json, budget: Budget
     original, name = copy(container.get("resources", {})), container["name"]
     for count in dict.fromkeys((pods, 1)):
         for request, limit in _choices(resource, *wanted, budget, was_guaranteed):
-            container["resources"] = _with(original, resource, request, limit)
+            container["resources"] = _with_amounts(original, resource, request, limit)
             if any(budget.objections(pod, resource, count)):
                 continue
             why = f"{name} needs no {resource}" if is_device else f"makes room for {name} within {objection}"
@@ -80,10 +83,11 @@ def _fit(container: Json, resource: str, before: Json, pod: Json, budget: Budget
                 yield warning(f"{name} cannot request {resource} within {objection}, so the pod is not Guaranteed")
             return
     objection = next(budget.objections(pod, resource))
+    least = _FALLBACK_LIMITS[resource][-1] if resource in _FALLBACK_LIMITS else "none"
     raise Denial(
         "no_room",
         f"no pod could be created: {objection} leaves no room for the {resource} of {name}, which is added so that the"
-        f" collector can read metrics, and needs {_STEPS.get(resource, ('none',))[-1]}; raise that, ask for less"
+        f" collector can read metrics, and needs {least}; raise that, ask for less"
         " in your own containers, or collect no metrics",
     )
 
@@ -92,15 +96,15 @@ def _choices(
     resource: str, request: Quantity | None, limit: Quantity | None, budget: Budget, keep_equal: bool
 ) -> Iterator[tuple[Quantity | None, Quantity | None]]:
     """Requests and limits to try, the nearest to those wanted first."""
-    if resource not in _STEPS:
+    if resource not in _FALLBACK_LIMITS:
         yield "0", "0"
         return
     yield request, limit
     ranges = [each for each in budget.ranges.get(resource, ()) if not each.is_for_pods]
     least = max((each.least for each in ranges if each.least is not None), key=parse, default="0")
     most = min((each.most for each in ranges if each.most is not None), key=parse, default=least)
-    wanted, floor = parse(limit or _STEPS[resource][0]), parse(_STEPS[resource][-1])
-    steps = {parse(each): each for each in (least, most, *_STEPS[resource], limit or 0)}
+    wanted, floor = parse(limit or _FALLBACK_LIMITS[resource][0]), parse(_FALLBACK_LIMITS[resource][-1])
+    steps = {parse(each): each for each in (least, most, *_FALLBACK_LIMITS[resource], limit or 0)}
     amounts = sorted((each for each in steps if each >= floor), key=lambda each: (each > wanted, abs(each - wanted)))
     limits = [steps[each] for each in amounts]
     if keep_equal:
@@ -109,7 +113,7 @@ def _choices(
         yield from ((asked, each) for asked in (min(request or least, each, key=parse), least, each))
 
 
-def _with(resources: Json, resource: str, request: Quantity | None, limit: Quantity | None) -> Json:
+def _with_amounts(resources: Json, resource: str, request: Quantity | None, limit: Quantity | None) -> Json:
     amounts = (("requests", request), ("limits", limit))
     return resources | {
         bound: resources.get(bound, {}) | {resource: each} for bound, each in amounts if each is not None

@@ -35,7 +35,7 @@ def warning(text: str) -> Note:
 
 
 def left_out_loudly(field: str, why: str, source: str) -> Notes:
-    """For a default that someone will miss, unlike one that the user chose to replace."""
+    """Yields a `left_out` note and a warning, for a default that was dropped without the user choosing so."""
     yield left_out(field, why, source)
     yield warning(f"{field}: the default from {source} was left out: {why}")
 

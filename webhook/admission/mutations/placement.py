@@ -16,7 +16,7 @@ _AGAINST_THE_MODE = "it contradicts the preemption mode"
 def mutate(workload: Workload, trial: Trial) -> Notes:
     wanted = trial.defaults
     if wanted.node_selector or wanted.preemption.node_labels or wanted.affinity.node_affinity:
-        _require_little_work(workload, trial)
+        _require_small_affinity(workload, trial)
     if wanted.tolerations:
         yield from _tolerate(workload.spec, wanted.tolerations, "a default toleration")
     if wanted.node_selector:
@@ -25,8 +25,8 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
         yield from _set_affinity(workload, trial)
 
 
-def _require_little_work(workload: Workload, trial: Trial) -> None:
-    """Each label is held against each term, and `constrain` copies each term for each label."""
+def _require_small_affinity(workload: Workload, trial: Trial) -> None:
+    """Denies a pod whose node affinity is too large to compare with, and copy for, each of the profiles' labels."""
     wanted, spec = trial.defaults, workload.spec
     terms, spot = node_terms.required(spec), wanted.preemption.node_labels if trial.preemption else {}
     labels = len(wanted.node_selector) + len(spot) * (1 + 2 * len(spot.keys() & wanted.node_selector.keys()))
@@ -96,19 +96,19 @@ def _against_node_affinity(spec: Json, affinity: Json, trial: Trial) -> str | No
 
 
 def _tolerate(spec: Json, wanted: Settings[Json], why: str) -> Notes:
-    """Ours go first: Kubernetes lets a Pod's tolerations only grow, and appends its own."""
-    present = {_meaning(toleration) for toleration in spec.get("tolerations", ())}
+    """Adds the `wanted` tolerations that the pod lacks, at the front, since Kubernetes appends its own."""
+    present = {_toleration_key(toleration) for toleration in spec.get("tolerations", ())}
     position = 0
     for toleration, source in wanted.values():
-        if (meaning := _meaning(toleration)) not in present:
+        if (meaning := _toleration_key(toleration)) not in present:
             present.add(meaning)
             spec.setdefault("tolerations", []).insert(position, toleration)
             position += 1
             yield changed(why, source)
 
 
-def _meaning(toleration: Json) -> tuple[object, ...]:
-    """The user's `tolerationSeconds` stands, but not the five minutes that the API server gives each Pod."""
+def _toleration_key(toleration: Json) -> tuple[object, ...]:
+    """Returns what makes two tolerations the same. The API server's automatic five-minute ones count as distinct."""
     get = toleration.get
     key = get("key") or ""
     is_automatic = get("tolerationSeconds") == 300 and key.startswith("node.kubernetes.io/")
@@ -161,8 +161,8 @@ def _spot_labels(trial: Trial) -> dict[str, str]:
     return {key: label.value for key, label in trial.defaults.preemption.node_labels.items()}
 
 
-def _onto_spot(term: Json, selector: Json, spot: dict[str, str]) -> list[Json]:
-    """Terms are ORed, so "any one of the labels" takes a copy of the term for each."""
+def _require_spot(term: Json, selector: Json, spot: dict[str, str]) -> list[Json]:
+    """Returns a copy of the term for each spot label that it allows. Terms are ORed, so any one label will do."""
     possible = [
         (key, value)
         for key, value in spot.items()
@@ -173,7 +173,8 @@ def _onto_spot(term: Json, selector: Json, spot: dict[str, str]) -> list[Json]:
     return [node_terms.extended(term, [{"key": key, "operator": "In", "values": [value]}]) for key, value in possible]
 
 
-def _off_spot(term: Json, selector: Json, spot: dict[str, str]) -> list[Json]:
+def _exclude_spot(term: Json, selector: Json, spot: dict[str, str]) -> list[Json]:
+    """Returns the term with spot nodes ruled out, or no term if it allows only spot nodes."""
     if any(node_terms.forces(term, selector, key, value) for key, value in spot.items()):
         return []
     exclusions = [
@@ -184,4 +185,4 @@ def _off_spot(term: Json, selector: Json, spot: dict[str, str]) -> list[Json]:
     return [node_terms.extended(term, exclusions) if exclusions else term]
 
 
-_NARROW = {"constrain": _onto_spot, "prevent": _off_spot}
+_NARROW = {"constrain": _require_spot, "prevent": _exclude_spot}

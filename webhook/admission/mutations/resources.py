@@ -61,7 +61,9 @@ def _set_defaults(name: str, workload: Workload, path: str, container: Json, tri
             yield from left_out_loudly(field, "huge pages need a cpu or memory request beside them", setting.source)
         elif (value := _bounded(bound, name, setting, resources, path)) is None:
             yield left_out(field, "it does not fit the workload's request", setting.source)
-        elif objection := _try(resources | {bound: resources.get(bound, {}) | {name: value}}, name, workload, trial):
+        elif objection := _set_if_allowed(
+            resources | {bound: resources.get(bound, {}) | {name: value}}, name, workload, trial
+        ):
             yield from left_out_loudly(field, f"it does not fit the namespace's {objection}", setting.source)
         else:
             held = "" if value == setting.value else ", held to the limit"
@@ -69,7 +71,7 @@ def _set_defaults(name: str, workload: Workload, path: str, container: Json, tri
 
 
 def _defaults(name: str, trial: Trial) -> Iterator[tuple[str, Setting[str]]]:
-    """The limit first, since it bounds the request. A request that must equal its limit brings one."""
+    """Yields the default limit, then the request. A resource that cannot be overcommitted always gets a limit."""
     limit, request = trial.defaults.resources.limits.get(name), trial.defaults.resources.requests.get(name)
     if limit := limit or (request if _must_be_equal(name) else None):
         yield "limits", limit
@@ -77,8 +79,8 @@ def _defaults(name: str, trial: Trial) -> Iterator[tuple[str, Setting[str]]]:
         yield "requests", request
 
 
-def _try(resources: Json, name: str, workload: Workload, trial: Trial) -> str | None:
-    """Gives the primary container these `resources`, unless that gets the pod refused; then, by what."""
+def _set_if_allowed(resources: Json, name: str, workload: Workload, trial: Trial) -> str | None:
+    """Gives the primary container these `resources`, or returns the LimitRange or quota that would refuse them."""
     budget, spec, index = trial.surroundings.budget, workload.spec, trial.container.value
     if name in budget.ranges or name in budget.quotas:
         containers = [*spec["containers"]]
@@ -106,7 +108,7 @@ def _must_be_equal(name: str) -> bool:
 
 
 def _bounded(bound: str, name: str, setting: Setting[str], resources: Json, path: str) -> object:
-    """The default as it can stand beside the container's other bound, or None."""
+    """Returns the default, lowered to the limit if it is a request; None for a limit at odds with the request."""
     other_bound = "requests" if bound == "limits" else "limits"
     other = resources.get(other_bound, {}).get(name)
     if other is None:

@@ -73,7 +73,7 @@ def _harden(workload: Workload, field: str, container: Json, trial: Trial) -> No
 
 
 def _seccomp(workload: Workload, container: Json) -> str | None:
-    """The profile that the workload chose. The API server holds the old annotation against the field."""
+    """Returns the seccomp profile that the workload chose, by field or by the older annotation, or None."""
     for target in (container, workload.spec):
         if profile := target.get("securityContext", {}).get("seccompProfile"):
             return str(profile.get("type"))

@@ -49,7 +49,7 @@ def shape_job(workload: Workload, trial: Trial) -> Notes:
 
 
 def give_point(workload: Workload) -> Notes:
-    """For a sweep's Pod. It needs no Trial, since the Job's admission has decided all else."""
+    """Gives a sweep's Pod its own trial name, run id and variables, by its index. Other workloads are left alone."""
     pod = metadata(workload.pod)
     annotations, labels = pod.get("annotations", {}), pod.get("labels", {})
     if not workload.is_pod or keys.SWEEP not in annotations or keys.RUN_ID in annotations:

@@ -37,7 +37,7 @@ def set_defaults(workload: Workload, trial: Trial) -> Notes:
 
 
 def keep_root_for_meshes(workload: Workload, container: Json, trial: Trial) -> Notes:
-    """A profile's user is set on the pod, and so would reach an init container that sets up the network as root."""
+    """Keeps an init container that sets up the network running as root, in spite of the profile's pod-wide user."""
     user, context = trial.pod_user, container.get("securityContext", {})
     if not user or not user.value or "runAsUser" in context or _effective(workload.spec, container, "runAsNonRoot"):
         return
@@ -84,7 +84,7 @@ def forbid_root(spec: Json, path: str, container: Json, trial: Trial) -> Notes:
     if user == 0 or non_root is False:
         yield left_out(f"{path}.securityContext.runAsNonRoot", "the workload asks for root", source)
         return
-    if user is None and (image := trial.images.get(container["name"])) and not _number(image.user):
+    if user is None and (image := trial.images.get(container["name"])) and not _numeric_uid(image.user):
         name = image.user.partition(":")[0]
         who = "root" if name.strip("0") in ("", "root") else f"{name[:32]!r}, a name that could be root's"
         raise Denial(
@@ -98,14 +98,14 @@ def forbid_root(spec: Json, path: str, container: Json, trial: Trial) -> Notes:
 
 
 def give_non_root_user(spec: Json, container: Json, trial: Trial) -> Notes:
-    """Katib's images run as root, which the kubelet refuses under runAsNonRoot. Our own names a user."""
+    """Gives Katib's collector a user if the pod forbids root, since Katib's images run as root."""
     if (
         container["name"] not in keys.CONTAINERS
         and _effective(spec, container, "runAsNonRoot")
         and _effective(spec, container, "runAsUser") is None
     ):
         image = trial.images.get(spec["containers"][trial.container.value]["name"])
-        trainers = _number(image.user) if image else 0
+        trainers = _numeric_uid(image.user) if image else 0
         container.setdefault("securityContext", {})["runAsUser"] = trainers or _UNPRIVILEGED_USER
         yield changed("the pod forbids root", BUILT_IN)
         if not trainers and "-stop-rule" in container.get("args", ()):
@@ -114,7 +114,7 @@ def give_non_root_user(spec: Json, container: Json, trial: Trial) -> Notes:
             )
 
 
-def _number(image_user: str) -> int:
+def _numeric_uid(image_user: str) -> int:
     """The uid in an image's USER; 0 for root, and for a name, which the kubelet must take for root."""
     user = image_user.partition(":")[0]
     return int(user) if user.isascii() and user.isdigit() and len(user) <= 10 and int(user) < 2**31 else 0

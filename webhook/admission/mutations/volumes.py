@@ -23,7 +23,7 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
     for name, (volume, source) in wanted.volumes.items():
         field = f"{workload.path}spec.volumes[{name}]"
         if name in volumes:
-            if not _holds(volumes[name], volume):
+            if not _contains(volumes[name], volume):
                 yield left_out(field, WRITTEN, source)
         elif not pod_security.allows_volume(level, volume):
             yield from left_out_loudly(field, f"Pod Security's {level} level forbids its kind of volume", source)
@@ -51,10 +51,10 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
         yield from _mount_code(spec, path, container, code)
 
 
-def _holds(written: object, ours: object) -> bool:
+def _contains(written: object, ours: object) -> bool:
     """Whether what is there is our own default, with whatever the API server has added to it."""
     if isinstance(written, dict) and isinstance(ours, dict):
-        return all(_holds(written.get(key), value) for key, value in ours.items())
+        return all(_contains(written.get(key), value) for key, value in ours.items())
     return written == ours
 
 
@@ -64,7 +64,7 @@ def _devices(container: Json) -> set[str]:
 
 
 def _mount_code(spec: Json, path: str, container: Json, code: Setting[Code]) -> Notes:
-    # Known by its volume and not by its path, in which ${user} means the Job controller when the Pod comes.
+    # Found by its volume's name: its path may hold ${user}, which for a Job's Pod is the Job controller.
     mount = next((each for each in container.get("volumeMounts", ()) if each["name"].startswith(_CODE_VOLUME)), None)
     if mount is None:
         claim, sub_path = code.value.claim_name, code.value.sub_path or ""

@@ -28,7 +28,7 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
     if not trial.wraps_command:
         return
     path, container = workload.container(trial.container.value)
-    source = trial.katib.source if trial.katib else trial.collection.names.source if trial.collection else ""
+    source = _source_of_metrics(trial)
     shell = ["/bin/sh"]
     if trial.shell.value == "injected":
         shell = [f"{_inject_shell(workload.spec, container, trial)}/busybox", "sh"]
@@ -67,6 +67,13 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
     if wrapped != command:
         container["command"] = wrapped
         yield changed("runs the command unchanged, and tells the collector what it prints and how it ends", source)
+
+
+def _source_of_metrics(trial: Trial) -> str:
+    """Returns what asked for the metrics, and so for the wrapper, as --explain names it."""
+    if trial.katib:
+        return trial.katib.source
+    return trial.collection.names.source if trial.collection else ""
 
 
 def _script(spec: Json, trial: Trial, argv: Argv, earlier: wrapper.Wrapped | None) -> str:

@@ -25,6 +25,9 @@ async def admit(
     """
     admission = Admission(explanation=[] if explains else None)
     found = workloads.find(obj, kind)  # before the copy, since it also drops the fields that are null
+    if old is None:
+        for written in found:
+            sizes.require_small(written, request)
     mutated = workloads.copy(obj)
     for written in found:
         workload = written.within(mutated)
@@ -32,7 +35,6 @@ async def admit(
             [stored] = workloads.find(old, kind)
             updates.admit(workload, stored, admission)
             continue
-        sizes.require_small(written, request)
         record = Record.of(written)
         if record and job_pods.is_from_admitted_job(written, request):
             await job_pods.admit(workload, record, request, admission)

@@ -6,7 +6,7 @@ from webhook.kube import Json
 
 
 def diff(old: Json, new: Json) -> list[Json]:
-    """Only add, replace and remove. Values are compared as Python does, so 1 and true must not share a field."""
+    """Returns the add, replace and remove operations that turn `old` into `new`. As in Python, 1 equals true."""
     patch: list[Json] = []
     _diff_maps(old, new, "", patch)
     return patch
@@ -37,7 +37,7 @@ def _diff_maps(old: Json, new: Json, path: str, patch: list[Json]) -> None:
 
 
 def _diff_lists(old: list[Any], new: list[Any], path: str, patch: list[Json]) -> None:
-    """Mutations edit items in place, and add them at the start or the end."""
+    """Appends operations for the items that differ, skipping the start and the end that both lists share."""
     grown = len(new) - len(old)
     if grown > 0 and new[grown:] == old:
         patch += [{"op": "add", "path": f"{path}/{index}", "value": new[index]} for index in range(grown)]

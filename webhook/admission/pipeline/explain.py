@@ -11,7 +11,7 @@ from webhook.kube.workloads import Workload, copy
 # Fields whose entries are told apart by a key, where an index would say little.
 _KEYED_MAPS = ("labels", "annotations", "nodeSelector", "requests", "limits")
 _KEYED_LISTS = {"env": "name", "volumes": "name", "imagePullSecrets": "name", "volumeMounts": "mountPath"}
-_OPENED = ("metadata", "resources", "securityContext", "affinity", *_KEYED_MAPS)
+_LISTED_BY_FIELD = ("metadata", "resources", "securityContext", "affinity", *_KEYED_MAPS)
 
 
 class Entry(NamedTuple):
@@ -22,6 +22,7 @@ class Entry(NamedTuple):
 
 
 def recording(notes: Notes, workload: Workload, entries: list[Entry]) -> Notes:
+    """Passes the notes through, and appends to `entries` each one's reason with the fields that it changed."""
     before = copy(workload.outermost)
     for note in notes:
         if note.kind == "left out":
@@ -38,14 +39,14 @@ def recording(notes: Notes, workload: Workload, entries: list[Entry]) -> Notes:
 
 
 def changed_fields(old: Json, new: Json, prefix: str) -> list[str]:
-    """Paths only: a value could be a secret."""
+    """Returns the paths of the fields that differ. Their values are left out, since they could be secrets."""
     return [prefix + path.removeprefix(".") for path in _walk(old, new, "", "")]
 
 
 def _walk(old: Any, new: Any, path: str, name: str) -> Iterator[str]:
     if old == new:
         return
-    if isinstance(new, dict) and (isinstance(old, dict) or name in _OPENED):
+    if isinstance(new, dict) and (isinstance(old, dict) or name in _LISTED_BY_FIELD):
         old = old or {}
         for key in {**new, **old}:
             is_keyed = name in _KEYED_MAPS

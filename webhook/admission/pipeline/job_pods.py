@@ -18,10 +18,9 @@ _JOB_CONTROLLERS = ("system:serviceaccount:kube-system:job-controller", "system:
 
 
 def is_from_admitted_job(workload: Workload, request: Request) -> bool:
-    """Whether a workload that carries our record is such a Pod.
+    """Whether a workload that carries our record is the Pod of a Job that we have admitted.
 
-    Anyone can forge the record. That gains nothing where a workload may opt out anyway; elsewhere, only the Job
-    controller is believed.
+    Anyone can forge the record, so where workloads may not opt out, it is believed only from the Job controller.
     """
     context, labels = request.context, metadata(workload.pod).get("labels", {})
     is_believed = context.mutates_jobs and (context.allows_opt_out or request.user in _JOB_CONTROLLERS)
@@ -54,7 +53,7 @@ def _may_need_more(pod: Workload, from_template: frozenset[str], request: Reques
 async def _add_what_is_missing(
     pod: Workload, from_template: frozenset[str], request: Request, admission: Admission
 ) -> None:
-    """Works on a copy, so that a denial which is waived leaves no half-made change."""
+    """Resolves and mutates the Pod. It works on a copy, so that a waived denial leaves no half-made change."""
     mutated, draft = pod.copy(), admission.draft()
     try:
         resolved = await resolve_job_pod(mutated, request, from_template)

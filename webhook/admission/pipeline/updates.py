@@ -21,7 +21,7 @@ def admit(update: Workload, stored: Workload, admission: Admission) -> None:
 
 
 def _changes_sweep(update: Workload, stored: Workload) -> bool:
-    """Such an edit is left for the API server to refuse, since the stored template would run the old points."""
+    """Whether the update edits the sweep. The API server must refuse that, or the old points would still run."""
     new, old = (metadata(each.root).get("annotations", {}).get(keys.SWEEP) for each in (update, stored))
     return new is not None and old is not None and new != old
 

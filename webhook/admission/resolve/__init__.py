@@ -24,7 +24,7 @@ class NotATrial(NamedTuple):
 
 
 async def resolve(workload: Workload, request: Request, trying: Profile | None = None) -> Resolved | NotATrial:
-    """`trying` is a profile in report mode, which is applied as if it were in force."""
+    """Returns the workload's Trial, or why it is none. `trying` is a report-mode profile to apply too."""
     found = await _examine(workload, request)
     return found if isinstance(found, NotATrial) else await description.describe(found, trying)
 
@@ -36,7 +36,7 @@ async def resolve_job_pod(pod: Workload, request: Request, from_template: frozen
 
 
 async def _examine(workload: Workload, request: Request) -> Candidate | NotATrial:
-    """Reads the workload's own keys first, so that an opt-out costs no read of its owners or its namespace."""
+    """Reads the workload's keys, owners and namespace. Its own keys come first, so an opt-out costs no read."""
     serves = is_long_running(workload) and not request.katib_only
     blocks = _metadata_blocks(workload, with_root=not serves)
     requested = annotations.read(blocks)

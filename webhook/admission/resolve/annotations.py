@@ -112,7 +112,7 @@ def metrics_options(annotations: Settings[str], defaults: Metrics) -> Metrics:
 
 @functools.lru_cache(maxsize=64)
 def _parsed_options(text: str) -> dict[str, Setting[object]] | str:
-    """The fields that are set, or else what is wrong: a mistake is remembered too."""
+    """Returns the fields that are set, or an error message. It does not raise, so that errors are cached too."""
     try:
         found = documents.parse(text.encode(), "its YAML", max_alias_bytes=MAX_OPTIONS_BYTES)
         if len(found) > 1:

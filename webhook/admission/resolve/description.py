@@ -48,7 +48,8 @@ class Resolved(NamedTuple):
 
 
 async def describe(candidate: Candidate, trying: Profile | None) -> Resolved:
-    subject = _subject(candidate)
+    """Selects the candidate's profiles and returns its Trial. `trying` is a report-mode profile to apply too."""
+    subject = _selection_subject(candidate)
     chosen = selection.select(subject, trying)
     trial = await _trial(candidate, subject, chosen, may_collect=True)
     reporting = [profile for profile in chosen.passed_over if not profile.problem]
@@ -57,7 +58,7 @@ async def describe(candidate: Candidate, trying: Profile | None) -> Resolved:
 
 async def describe_job_pod(candidate: Candidate, from_template: frozenset[str]) -> Resolved:
     """The Trial for an admitted Job's Pod, which holds only what the Job's template could not be given."""
-    subject = _subject(candidate)
+    subject = _selection_subject(candidate)
     subject = subject._replace(container=identity.earlier_trainer(candidate.workload) or subject.container)
     all_profiles = selection.select(subject, None)
     chosen = selection.narrow_to_pod(subject, all_profiles)
@@ -79,7 +80,7 @@ async def _trial(candidate: Candidate, subject: Subject, chosen: Selection, *, m
     if is_primary_pod:
         identity.require_container(workload, chosen.asked_container, chosen.container)
     warnings = [*requested.warnings, *owners.warnings, *_broken_profiles(chosen)]
-    warnings += identity.doubts(workload, chosen.container)
+    warnings += identity.warn_if_guessed(workload, chosen.container)
 
     collection = None
     if katib and owners.katib_trial:
@@ -109,7 +110,7 @@ async def _trial(candidate: Candidate, subject: Subject, chosen: Selection, *, m
         argv=_argv(asked, defaults, katib),
         shell=shell,
         preemption=annotations.choice(asked, keys.PREEMPTION, _PREEMPTION_MODES) or defaults.preemption.mode,
-        security_level=_chosen_level(asked, defaults, warnings) or _usual_level(candidate, around.pod_security),
+        security_level=_chosen_level(asked, defaults, warnings) or _default_level(candidate, around.pod_security),
         hardened_already=frozenset(),
         pod_user=defaults.security.run_as_user,
         defaults=defaults,
@@ -122,7 +123,7 @@ async def _trial(candidate: Candidate, subject: Subject, chosen: Selection, *, m
     )
 
 
-def _subject(candidate: Candidate) -> Subject:
+def _selection_subject(candidate: Candidate) -> Subject:
     """What the profiles are selected for. Denies a sweep that cannot be one."""
     sweep, katib = candidate.annotations.get(keys.SWEEP), candidate.katib
     if sweep and (problem := _why_no_sweep(candidate)):
@@ -192,7 +193,7 @@ def _argv(asked: Settings[str], defaults: Defaults, katib: Katib | None) -> Sett
 
 
 def _chosen_level(asked: Settings[str], defaults: Defaults, warnings: list[str]) -> Setting[SecurityLevel] | None:
-    """The workload may choose any level in place of the built-in one, but can only tighten a profile's."""
+    """Returns the stricter of the workload's and the profiles' security levels, or None if neither sets one."""
     own, least = annotations.choice(asked, keys.SECURITY, _SECURITY_LEVELS), defaults.security.level
     if not own or not least:
         return own or least
@@ -201,7 +202,7 @@ def _chosen_level(asked: Settings[str], defaults: Defaults, warnings: list[str])
     return level
 
 
-def _usual_level(candidate: Candidate, pod_security: str) -> Setting[SecurityLevel]:
+def _default_level(candidate: Candidate, pod_security: str) -> Setting[SecurityLevel]:
     """The level where nobody chose one. `pod_security` is the level that the namespace enforces."""
     if candidate.katib:
         return Setting("none", BUILT_IN)
@@ -211,7 +212,7 @@ def _usual_level(candidate: Candidate, pod_security: str) -> Setting[SecurityLev
 
 
 def _stuck_annotation(defaults: Defaults) -> Settings[str]:
-    """The controller reads no profile, so the pod carries the thresholds."""
+    """Returns the annotation with the profiles' `stuck` thresholds, for the controller, which reads no profile."""
     if not defaults.stuck:
         return {}
     fields = type(defaults.stuck).model_fields

@@ -16,6 +16,7 @@ _SUFFIX_ALPHABET = "bcdfghjklmnpqrstvwxz2456789"  # the API server's own, which 
 
 
 def trial_name(workload: Workload, owners: Owners) -> Setting[str]:
+    """Returns the name of the workload's Katib Trial, else of its topmost owner, else its own."""
     top = owners.katib_trial or (owners.chain and owners.chain[-1])
     if top:
         return Setting(names.label_safe(top[0].name), str(top[0]))
@@ -29,7 +30,10 @@ def trial_name(workload: Workload, owners: Owners) -> Setting[str]:
 
 
 def run_id_field(workload: Workload, owners: Owners) -> str:
-    """The retries of a one-pod Job are one run. Only a Job with a generated selector puts its uid on its pods."""
+    """Returns the downward API field that identifies a run: the Job's uid if it has one pod, else the pod's.
+
+    That makes the retries of a one-pod Job one run. A Job with a manual selector does not put its uid on its pods.
+    """
     if (job := owners.job_of(workload)) is not None:
         spec = job.get("spec", {})
         if max(spec.get("parallelism", 1), spec.get("completions", 1)) <= 1 and not spec.get("manualSelector"):
@@ -40,9 +44,8 @@ def run_id_field(workload: Workload, owners: Owners) -> str:
 def earlier_trainer(workload: Workload) -> Setting[str] | None:
     """The container that we chose as the primary before, although another webhook may have put its own first."""
     for container in workload.spec["containers"]:
-        if container["name"] not in PROXIES and "valueFrom" in (
-            named(container.get("env"), keys.RUN_ID_VARIABLE) or ()
-        ):
+        run_id = named(container.get("env"), keys.RUN_ID_VARIABLE) or {}
+        if container["name"] not in PROXIES and "valueFrom" in run_id:
             return Setting(container["name"], BUILT_IN)
     return None
 
@@ -71,7 +74,7 @@ def require_container(workload: Workload, asked_for: Setting[str] | None, found:
         )
 
 
-def doubts(workload: Workload, found: Setting[int]) -> Iterator[str]:
+def warn_if_guessed(workload: Workload, found: Setting[int]) -> Iterator[str]:
     """A warning if the primary container is only a guess among a Tekton task's steps."""
     containers = [
         each["name"] for each in workload.spec["containers"] if each["name"].startswith(neighbours.TEKTON_STEP)
@@ -85,5 +88,5 @@ def doubts(workload: Workload, found: Setting[int]) -> Iterator[str]:
 
 
 def _spellings(workload: Workload, name: str) -> tuple[str, ...]:
-    """Tekton renames each step's container, and its users know the name that they gave it."""
+    """Returns the names that the container `name` may have in the pod, since Tekton prefixes those of its steps."""
     return (name, (neighbours.TEKTON_STEP + name)[: names.MAX_LABEL]) if neighbours.is_tektons(workload) else (name,)

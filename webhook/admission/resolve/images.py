@@ -36,7 +36,7 @@ def waiting(request: Request, values: int) -> Iterator[None]:
 
 
 async def look_up(workload: Workload, needs: Mapping[str, set[Need]], request: Request) -> dict[str, ImageConfig]:
-    """`needs` and the result are keyed by container name."""
+    """Returns the config of each image that `needs` asks about. Both are keyed by container name."""
     secrets = await _pull_secrets(workload.spec, request)
     lookups = {
         container["name"]: _lookup(workload.spec, path, container, needs[container["name"]], secrets, request)
@@ -44,7 +44,7 @@ async def look_up(workload: Workload, needs: Mapping[str, set[Need]], request: R
         if container["name"] in needs
     }
     inspect = request.context.registry.inspect
-    if len(lookups) == 1:  # the usual case, which is worth no task
+    if len(lookups) == 1:  # the usual case, which needs no concurrency
         return {name: await inspect(lookup, request.deadline) for name, lookup in lookups.items()}
     turns = asyncio.Semaphore(_AT_ONCE)
 
@@ -64,7 +64,7 @@ async def look_up(workload: Workload, needs: Mapping[str, set[Need]], request: R
 async def look_up_if_possible(
     workload: Workload, needs: Mapping[str, set[Need]], request: Request
 ) -> dict[str, ImageConfig]:
-    """Like `look_up`, for what only helps to catch a mistake: a registry that is slow or says no gives nothing."""
+    """Like `look_up`, but with a short deadline, and returns nothing if a registry is slow or refuses."""
     hurried = dataclasses.replace(request, deadline=min(request.deadline, time.monotonic() + _OPTIONAL_SECONDS))
     with contextlib.suppress(Denial, Overloaded):
         return await look_up(workload, needs, hurried)
@@ -90,7 +90,7 @@ def _lookup(
 
 
 async def _pull_secrets(spec: Json, request: Request) -> tuple[PullSecret, ...]:
-    """A pod that names no pull secret gets its account's."""
+    """Reads the pod's pull secrets, or its service account's if it names none."""
     names = [entry["name"] for entry in spec.get("imagePullSecrets", ()) if entry.get("name")]
     if not spec.get("imagePullSecrets"):
         obj, _ = await request.read(Ref("v1", "ServiceAccount", request.namespace, defaults.service_account(spec)))

@@ -53,14 +53,18 @@ class Owners:
 
 
 async def follow(metadata: Json, request: Request) -> Owners:
+    """Reads the owners that `metadata` names, and their owners in turn."""
     owners = Owners()
     if "ownerReferences" in metadata:
-        await _climb(metadata, request, owners, depth=1, on_chain=True)
+        await _read_owners(metadata, request, owners, depth=1, on_chain=True)
     return owners
 
 
-async def _climb(metadata: Json, request: Request, owners: Owners, depth: int, on_chain: bool) -> None:
-    """Controllers make the chain; a Katib Trial counts behind any owner."""
+async def _read_owners(metadata: Json, request: Request, owners: Owners, depth: int, on_chain: bool) -> None:
+    """Adds the owners in `metadata` to `owners`, recursively.
+
+    Only each object's controller joins the chain, but every owner is searched for a Katib Trial.
+    """
     references = metadata.get("ownerReferences", ())
     if len(references) > 1:
         references = sorted(references, key=lambda reference: not reference.get("controller"))
@@ -89,4 +93,4 @@ async def _climb(metadata: Json, request: Request, owners: Owners, depth: int, o
         elif (ref.api_version, ref.kind) == (katib.API_VERSION, "Trial"):
             owners.katib_trial = ref, owner
         else:
-            await _climb(owner["metadata"], request, owners, depth + 1, is_link)
+            await _read_owners(owner["metadata"], request, owners, depth + 1, is_link)

@@ -96,7 +96,7 @@ class Profiles:
         _MERGES.clear()
 
     def _from_file(self, document: Document) -> Profile:
-        # Of two with one name the later stands, as in a cluster; so one with no name goes by its place.
+        # A later profile replaces one of the same name, so an unnamed one is named after its place in the file.
         metadata = document.body.get("metadata")
         try:
             return self._load(document.body, {"name": document.origin} | (metadata if type(metadata) is dict else {}))
@@ -143,4 +143,5 @@ def merge(profiles: frozenset[Profile]) -> merging.Merged:
 
 
 def precedence(profile: Profile) -> tuple[bool, int, str, str]:
+    """The sort key that puts the winner first: a namespace's own profiles, then by priority, then by name."""
     return not profile.namespace, -(profile.spec.priority or 0), profile.name, profile.source

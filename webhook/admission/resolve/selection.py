@@ -35,7 +35,7 @@ class Selection(NamedTuple):
     experiment: str
     asked_container: Setting[str] | None
     container: Setting[int]
-    passed_over: list[Profile]  # in reach, but broken or only reporting
+    passed_over: list[Profile]  # they match, but are invalid or in report mode
 
 
 def select(subject: Subject, trying: Profile | None) -> Selection:
@@ -83,11 +83,13 @@ def narrow_to_pod(subject: Subject, chosen: Selection) -> Selection:
 
 
 def final_labels(subject: Subject, labels: Settings[str]) -> dict[str, str]:
+    """Returns the labels that the pod will have: ours override its own, and a profile's only fill gaps."""
     written: dict[str, str] = metadata(subject.workload.pod).get("labels", {})
     return written | {key: label.value for key, label in labels.items() if key in subject.labels or key not in written}
 
 
 def _apply(applied: frozenset[Profile], subject: Subject) -> Selection:
+    """Merges the `applied` profiles, expands their macros, and works out the labels and the primary container."""
     merged = profiles.merge(applied) if applied else _NO_PROFILES
     workload, request, labels = subject.workload, subject.request, dict(subject.labels)
     asked = subject.container or merged.defaults.primary.container

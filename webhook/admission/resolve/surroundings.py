@@ -32,7 +32,7 @@ async def lacks_controller(request: Request) -> bool:
 
 
 async def look_up(spec: Json, wanted: Defaults, labels: dict[str, str], request: Request) -> Surroundings:
-    """`labels` are the namespace's."""
+    """Reads the accounts and priority classes that the pod and `wanted` name. `labels` are the namespace's."""
     level, budget = labels.get(_ENFORCED_LEVEL, "privileged"), request.context.cluster.budget(request.namespace)
     if not (wanted.service_account or wanted.image or wanted.priority_class):
         return Surroundings(pod_security=level, budget=budget)

@@ -15,7 +15,7 @@ from webhook.kube.expansion import literal
 S = TypeVar("S", bound=Section)
 T = TypeVar("T")
 
-_SHORTEST_CHARGE = 64  # bytes, for each use of a macro takes time however little it brings in
+_MIN_BYTES_PER_MACRO = 64  # each use of a macro takes time, however short its value
 _MACRO = re.compile(MACRO)
 # The way to each value that holds a macro, by field and key, so that an admission looks at no other.
 _MacroPlaces: TypeAlias = "Macros | dict[str, _MacroPlaces] | None"
@@ -41,7 +41,7 @@ class Merged(NamedTuple):
         """
         if not self.macro_places:
             return self.defaults
-        longest = max(_SHORTEST_CHARGE, *map(len, macros.values()))
+        longest = max(_MIN_BYTES_PER_MACRO, *map(len, macros.values()))
         limits.require(
             self.macro_uses * longest, limits.MACRO_BYTES, "the bytes that profiles' macros bring in", "use fewer"
         )
@@ -119,7 +119,7 @@ def _mark(model: type[Section], name: str, kind: type[T]) -> T | None:
 
 
 def _find_macros(node: Any, how: Macros | None, uses: list[int]) -> _MacroPlaces:
-    """Adds to `uses` how many each value has."""
+    """Returns where the macros under `node` are, and appends each value's count of them to `uses`."""
     if isinstance(node, Setting):
         if not how or not (found_here := _MACRO.findall(repr(node.value))):
             return None

@@ -28,7 +28,7 @@ _WIDE_CHARACTER = re.compile(r"(\\\\)|\\u[0-9a-fA-F]{4}|\\U[0-9a-fA-F]{8}|\\N\{[
 
 
 def _two_groups(pattern: str) -> str:
-    """The pattern is compiled, never run."""
+    """Returns the pattern if it compiles and has two groups, and raises Fault otherwise. It is never run."""
     # Python expands a range letter by letter, so a pattern full of wide ones would hold the server up for seconds.
     narrow = _WIDE_CHARACTER.sub(lambda found: found[1] or "\xff", pattern)
     try:
@@ -136,7 +136,7 @@ class MetricsOptions(Section):
 
     @model_validator(mode="after")
     def _patterns_imply_text(self) -> Self:
-        """Or a lesser profile's format would switch them off."""
+        """Sets the format to text beside patterns, so that another profile's format cannot switch them off."""
         if self.patterns and self.patterns.value:
             self.format = Setting("text", self.patterns.source)
         return self

@@ -120,7 +120,7 @@ class Token(Block):
     expiration_seconds: int | None = optional("How long each token lasts; by default an hour.", ge=600, le=2**32)
 
 
-class Projection(Block):
+class VolumeProjection(Block):
     config_map: KeyFiles | None = optional("A ConfigMap's keys.")
     secret: KeyFiles | None = optional("A Secret's keys.")
     downward_api: FieldFiles | None = optional("Facts about the pod.", alias="downwardAPI")
@@ -141,7 +141,7 @@ def _paths_differ(projected: "Projected") -> bool:
 
 
 class Projected(Block):
-    sources: list[Projection] = required("What to show.", max_length=32)
+    sources: list[VolumeProjection] = required("What to show.", max_length=32)
     default_mode: _Mode | None = optional("The files' permissions; by default 0644.")
 
     rules = (Rule("two files have the same path; rename one", None, _paths_differ),)

@@ -43,6 +43,7 @@ def of_additions(before: Workload, after: Workload) -> set[str]:
 
 
 def of_identity(workload: Workload, *, with_namespace: bool = True) -> str:
+    """Returns the fingerprint of the workload's name and namespace."""
     own = metadata(workload.root)
     return OF_WHOLE_WORKLOAD + _fingerprint("name", [own.get("name"), own.get("namespace") if with_namespace else None])
 

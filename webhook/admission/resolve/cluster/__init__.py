@@ -18,7 +18,7 @@ class Ref(Struct, frozen=True):
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
 
-    def names(self, obj: Json) -> bool:
+    def refers_to(self, obj: Json) -> bool:
         return not self.uid or obj["metadata"].get("uid", self.uid) == self.uid
 
 
@@ -35,4 +35,4 @@ class Cluster(Protocol):
         """The object, perhaps trimmed, or None. Raises Forbidden, or a Denial if there is no telling."""
 
     def budget(self, namespace: str) -> Budget:
-        """From the LimitRanges and ResourceQuotas that are known. With no name to ask for, no GET can stand in."""
+        """Returns the budget from the namespace's known LimitRanges and ResourceQuotas, with no API request."""

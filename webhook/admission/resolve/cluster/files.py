@@ -25,7 +25,7 @@ class FileCluster:
 
     async def get(self, ref: Ref, deadline: float) -> Snapshot | None:
         obj = self._objects.get((_group(ref.api_version), ref.kind, ref.namespace, ref.name))
-        if obj is None or not ref.names(obj):
+        if obj is None or not ref.refers_to(obj):
             return None
         return Snapshot(_as_stored(copy(obj)))
 

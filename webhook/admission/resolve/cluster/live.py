@@ -73,7 +73,7 @@ class LiveCluster:
             await asyncio.gather(*tasks, return_exceptions=True)
 
     def waiting_for(self) -> list[str]:
-        """The caches that are not filled yet. Only that of the profiles is needed even if we may not list it."""
+        """Returns the kinds whose caches are still empty. One that we may not list is skipped, except profiles."""
         if self._unfilled:
             self._unfilled = [
                 watch
@@ -97,16 +97,16 @@ class LiveCluster:
         watch = self._watches.get((ref.api_version, ref.kind))
         if watch and not watch.is_forbidden and (text := watch.objects_in(ref.namespace).get(ref.name)):
             cached = _parse_small(text) if len(text) <= _SMALL_BYTES else _parse_large(text)
-            if ref.names(cached):
+            if ref.refers_to(cached):
                 return cached
         expires, text = self._recent.get(ref, (0, None))
         if expires < time.monotonic():
             text = await self._shared_read(ref, watch, deadline)
         obj = _parse(text) if text else None
-        return obj if obj and ref.names(obj) else None
+        return obj if obj and ref.refers_to(obj) else None
 
     async def _shared_read(self, ref: Ref, watch: Watch | None, deadline: float) -> bytes | None:
-        """The pods of one sweep arrive together and ask for the same objects."""
+        """GETs the object. Concurrent callers, such as the pods of one sweep, share one request."""
         task = self._reads.running(ref) or self._reads.start(ref, self._read(ref, watch))
         try:
             return await asyncio.wait_for(asyncio.shield(task), deadline - time.monotonic())
@@ -118,9 +118,8 @@ class LiveCluster:
             raise Denial("cluster_unreachable", f"could not read {ref}: {cause}; try again") from None
 
     async def _read(self, ref: Ref, watch: Watch | None) -> bytes | None:
-        known = (
-            projections.UNWATCHED.get((ref.api_version, ref.kind)) if ref.uid is None else None
-        )  # an owner has a uid
+        is_owner = ref.uid is not None
+        known = None if is_owner else projections.UNWATCHED.get((ref.api_version, ref.kind))
         projection = watch.projection if watch else known or await self._discover(ref)
         if projection is None or ref.name in (".", "..") or "/" in ref.name or "%" in ref.name:
             return None
