@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.pod.wrapper.shells import SHELLS
-from tests.pod.wrapper.trainers import SAVER, python, script, started
+from tests.contract.wrapper.shells import SHELLS
+from tests.contract.wrapper.trainers import SAVER, python, script, started
 from tests.support import katib
 from tests.support.waiting import until
 

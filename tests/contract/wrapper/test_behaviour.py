@@ -8,8 +8,8 @@ import time
 
 import pytest
 
-from tests.pod.wrapper.sandbox import children
-from tests.pod.wrapper.trainers import SAVER, STOP_RULE, python, script, started
+from tests.contract.wrapper.sandbox import children
+from tests.contract.wrapper.trainers import SAVER, STOP_RULE, python, script, started
 from tests.support import kubelet
 from tests.support.objects import container, profile
 from tests.support.waiting import until

@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from tests.pod.wrapper.sandbox import children
-from tests.pod.wrapper.shells import SHELLS
-from tests.pod.wrapper.trainers import SAVER, STOP_RULE, python, script, started
+from tests.contract.wrapper.sandbox import children
+from tests.contract.wrapper.shells import SHELLS
+from tests.contract.wrapper.trainers import SAVER, STOP_RULE, python, script, started
 from tests.support.waiting import until
 
 BREACH = '{"name": "loss"}'

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.pod.wrapper.trainers import STOP_RULE, script, started
+from tests.contract.wrapper.trainers import STOP_RULE, script, started
 from tests.support.objects import profile
 
 PATIENT = {"terminationGracePeriodSeconds": 600}

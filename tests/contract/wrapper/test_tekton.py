@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.pod.wrapper.trainers import STOP_RULE
+from tests.contract.wrapper.trainers import STOP_RULE
 from tests.support.objects import container
 
 ENTRYPOINT = [sys.executable, "-S", str(Path(__file__).with_name("tekton_entrypoint.py"))]

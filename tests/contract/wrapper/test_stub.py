@@ -4,8 +4,8 @@ import signal
 
 import pytest
 
-from tests.pod.wrapper.sandbox import children
-from tests.pod.wrapper.trainers import SAVER, python, script
+from tests.contract.wrapper.sandbox import children
+from tests.contract.wrapper.trainers import SAVER, python, script
 from tests.support import previewing
 from tests.support.cli import trialhook
 from tests.support.objects import container, pod

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.pod.wrapper.sandbox import Sandbox
-from tests.pod.wrapper.shells import SHELLS
+from tests.contract.wrapper.sandbox import Sandbox
+from tests.contract.wrapper.shells import SHELLS
 from tests.support import katib, kubelet, previewing
 from tests.support.objects import owned_by, pod
 from webhook.contract import wrapper
