@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 import uuid
@@ -13,6 +14,8 @@ Json = dict[str, Any]
 
 # Whatever an image would hold, `python3` and `trialhook`, comes from this virtualenv.
 PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
+# The package comes from this checkout, and busybox's `sh` is this machine's.
+PACKAGES_IN_IMAGE, CHECKOUT = "/opt/trialhook/lib/python3*/site-packages", Path(__file__).parents[2]
 
 
 def run(pod: Json, namespace: str, scratch: Path) -> tuple[int, Json]:
@@ -25,7 +28,9 @@ def run(pod: Json, namespace: str, scratch: Path) -> tuple[int, Json]:
 
     def start(container: Json, *flags: str, stdout: int | None = None) -> subprocess.Popen[bytes]:
         words = [
-            _expand(word, env).replace(mount, str(volume)) for word in container["command"] + container.get("args", [])
+            _expand(word, env).replace(mount, str(volume)).replace(PACKAGES_IN_IMAGE, shlex.quote(str(CHECKOUT)))
+            for word in container["command"] + container.get("args", [])
+            if word != "/bin/busybox"
         ]
         # A session of its own, as in a container: the wrapper may signal its whole process group.
         return subprocess.Popen(
