@@ -10,7 +10,8 @@ import click
 from webhook.cli.metric_options import OnePerLine, metric_names
 from webhook.contract import keys
 from webhook.contract.collector import FORMATS, MAX_METRICS, Arguments
-from webhook.contract.result import Metric, sparkline
+from webhook.contract.curve import Metric
+from webhook.contract.result import sparkline
 from webhook.errors import BadInput, Failure, printable
 from webhook.pod.collector.readers import patterns
 from webhook.pod.collector.scanning import MOST_NAMES, scan

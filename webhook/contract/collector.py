@@ -1,6 +1,5 @@
 """What the webhook tells the collector, and the files through which the wrapper and the collector talk."""
 
-import re
 from collections.abc import Callable
 from typing import Any, Literal, Self, TypeVar
 
@@ -8,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from webhook.contract import keys
+from webhook.contract.direction import Goal, goal_by_name
 
 DIRECTORY = "/var/log/trialhook"  # a volume that the trainer's container and the collector share
 LOG_FILE = "output.log"  # the wrapper copies the trainer's output there
@@ -32,16 +32,6 @@ MAX_METRIC_NAME = 128
 
 FORMATS = ("text", "json", "tensorboard")
 
-_LOWER_IS_BETTER = re.compile(
-    r"loss|perplexity|deviance|divergence|(?<![a-z])(?:m?err|m?errors?|ppl|n?r?mse|r?msle|rmspe|mae|[sw]?mape|mase|medae|l[12]|"
-    r"nll|nloglik|[wcpt]er|eer|fid|kid|lpips|kld?|[be]?ce|xent|brier|crps|hinge|huber|fpr|fnr|bp[bcd]|cost|latency|"
-    r"(?:run)?time|duration|regret|(?:cross)?entropy)(?![a-z])",
-    re.IGNORECASE,
-)
-# scikit-learn's scorers negate their losses. A plain neg_loss is that of the negative samples.
-_NEGATED = re.compile(r"neg_(?:log_loss|brier|max_error|(?:root_)?(?:mean|median)_)")
-_CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
-
 _T = TypeVar("_T")
 
 
@@ -52,7 +42,7 @@ def is_metric_name(text: str) -> bool:
 
 class Objective(Struct, frozen=True):
     name: str
-    goal: Literal["minimize", "maximize"]
+    goal: Goal
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -60,12 +50,9 @@ class Objective(Struct, frozen=True):
         return msgspec.json.decode(text, type=cls)
 
 
-def lower_is_better(name: str, objective: Objective | None = None) -> bool:
-    """Whether the metric is to be minimised: as the objective says if it names this metric, or else by its name."""
-    if objective and objective.name == name:
-        return objective.goal == "minimize"
-    is_loss = _LOWER_IS_BETTER.search(name) or _LOWER_IS_BETTER.search(_CAPITAL.sub("_", name))
-    return bool(is_loss) and not _NEGATED.search(name)
+def goal_of(name: str, objective: Objective | None = None) -> Goal | None:
+    """A metric's direction: the objective's if that names this metric, or else its name's. None if it is in doubt."""
+    return objective.goal if objective and objective.name == name else goal_by_name(name)
 
 
 class Median(Struct, frozen=True, rename="camel"):
@@ -82,6 +69,11 @@ class StopRule(Struct, frozen=True, rename="camel", omit_defaults=True):
     start_epoch: int | None = None
     patience: int | None = None
     median: Median | None = None
+    goal: Goal | None = None
+
+    def direction(self, objective: Objective | None) -> Goal | None:
+        """What a patience or a median takes for better. If it is None, the rule must not act."""
+        return self.goal or goal_of(self.name, objective)
 
     @classmethod
     def parse(cls, text: str) -> Self:

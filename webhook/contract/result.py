@@ -3,6 +3,7 @@
 The standard `json` reads and writes it, since msgspec refuses the lone surrogates that a name or a path may hold.
 """
 
+import enum
 import itertools
 import json
 import math
@@ -13,24 +14,24 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from webhook.contract import curve
+from webhook.contract.curve import Metric
+
 VERSION = 1
 LONGEST_MESSAGE = 4096  # the kubelet's limit for one container
 SHORTEST_MESSAGE = 64  # holds the version, the exit code and `partial`
-_MOST_ENTRIES = 64  # read from any one list or map; no collector of ours writes more
+_MOST_ENTRIES = curve.MOST_POINTS  # read from any one list or map; no collector of ours writes more
 
 _T = TypeVar("_T")
 
 
-class Metric(Struct, frozen=True, omit_defaults=True):
-    """One metric's summary. In a result that had to be shortened it has no curve, or only `last`."""
+class Ending(enum.StrEnum):
+    """How one start of the trainer ended. The wrapper decides it."""
 
-    last: float
-    min: float | None = None
-    max: float | None = None
-    count: int | None = None
-    curve: list[float] = []
-    steps: list[float] = []  # of the curve's points: the trainer's own step or epoch, or else the report's number
-    bests: list[tuple[int, float]] = []  # for a median rule: the number and value of each report that was a new best
+    FINISHED = "finished"
+    STOPPED = "stopped"  # by a rule
+    INTERRUPTED = "interrupted"  # from outside, whatever its exit code: by an eviction, a deletion or a suspension
+    CRASHED = "crashed"
 
 
 class Breach(Struct, frozen=True):
@@ -55,7 +56,10 @@ class Breach(Struct, frozen=True):
 class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel"):
     """All that the collector knows. `partial` says that something was left out to make it fit."""
 
+    # These two are set only once the collector has read all that the trainer wrote.
     exit_code: int | None = None
+    ending: Ending | None = None
+    incomplete: bool = False  # some of the trainer's output never reached the collector
     partial: bool = False
     metrics: dict[str, Metric]
     stopped_by: Breach | None = None
@@ -107,16 +111,11 @@ def jsonable(value: Any) -> Any:
     return json.dumps(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def thinned(curve: list[_T], most: int) -> list[_T]:
-    """At most `most` of the values, evenly spread from the first to the last. `most` must not be 1."""
-    if len(curve) <= most:
-        return curve
-    return [curve[round(index * (len(curve) - 1) / (most - 1))] for index in range(most)]
-
-
-def sparkline(curve: list[float], width: int = 16) -> str:
-    """The curve in block characters, with ! for a NaN or an infinity."""
-    halves = [value / 2 for value in thinned(curve, width)]  # whose differences cannot overflow
+def sparkline(values: list[float], width: int = 16) -> str:
+    """The values in block characters, with ! for a NaN or an infinity."""
+    if len(values) > width:
+        values = [values[round(place * (len(values) - 1) / (width - 1))] for place in range(width)]
+    halves = [value / 2 for value in values]  # whose differences cannot overflow
     finite = [value for value in halves if math.isfinite(value)]
     low, span = min(finite, default=0), max(finite, default=0) - min(finite, default=0) or 1
     return "".join("▁▂▃▄▅▆▇█"[round((value - low) / span * 7)] if math.isfinite(value) else "!" for value in halves)
@@ -133,9 +132,9 @@ def _shown(number: float | None) -> str:
 def _shorter_forms(result: Result) -> Iterator[Result]:
     """Ever shorter forms of the result. Curves go first, then hints and problems, then all but the last values."""
     yield result
-    for points in (16, 8, 0):
-        metrics = {name: _with_points(each, points) for name, each in result.metrics.items()}
-        form = replace(result, metrics=metrics, partial=not points)
+    for points in (curve.MOST_POINTS, 32, 16, 8, 0):
+        metrics = {name: _shortened(each, points) for name, each in result.metrics.items()}
+        form = replace(result, metrics=metrics, partial=True)
         yield form
     form = replace(form, missing=dict.fromkeys(result.missing, ""), problems=[])
     yield form
@@ -146,9 +145,9 @@ def _shorter_forms(result: Result) -> Iterator[Result]:
     yield Result(exit_code=result.exit_code, partial=True, metrics={})
 
 
-def _with_points(metric: Metric, most: int) -> Metric:
-    curve, steps, bests = thinned(metric.curve, most), thinned(metric.steps, most), thinned(metric.bests, most)
-    return replace(metric, curve=curve, steps=steps, bests=bests)
+def _shortened(metric: Metric, most: int) -> Metric:
+    metric = curve.thinned(metric, most)
+    return replace(metric, curve=[float(f"{value:.5g}") for value in metric.curve], bests=[])
 
 
 def _read_result(fields: dict[str, Any]) -> Result:
@@ -159,6 +158,8 @@ def _read_result(fields: dict[str, Any]) -> Result:
     stopped_by, rule_fired = (_entries(fields.get(key)) for key in ("stoppedBy", "ruleFired"))
     return Result(
         exit_code=fields["exitCode"] if type(fields.get("exitCode")) is int else None,
+        ending=next((each for each in Ending if each == fields.get("ending")), None),
+        incomplete=fields.get("incomplete") is True,
         partial=fields.get("partial") is True,
         metrics={name: metric for name, metric in metrics.items() if metric},
         stopped_by=_read_breach(stopped_by) if stopped_by else None,
@@ -170,14 +171,36 @@ def _read_result(fields: dict[str, Any]) -> Result:
 
 def _read_metric(fields: dict[str, object]) -> Metric | None:
     last, lowest, highest = (_number(fields.get(key)) for key in ("last", "min", "max"))
-    curve = [value for value in map(_number, _items(fields.get("curve"))) if value is not None]
-    steps = [step for step in _items(fields.get("steps")) if _is_step(step) or _is_epoch(step)]
-    pairs = (pair for pair in map(_items, _items(fields.get("bests"))) if len(pair) == 2)
-    bests = [(step, best) for step, value in pairs if _is_step(step) and (best := _number(value)) is not None]
-    count = _or_default(fields.get("count"), 0) or None
     if last is None:
         return None
-    return Metric(last, lowest, highest, count, curve, steps if len(steps) == len(curve) else [], bests)
+    values = [value for value in map(_number, _items(fields.get("curve"))) if value is not None]
+
+    def for_each_value(key: str) -> list[Any]:
+        found = [each for each in _items(fields.get(key)) if _is_step(each) or _is_epoch(each)]
+        return found if len(found) == len(values) else []
+
+    count, resumed = (each if _is_step(each) and each > 0 else None for each in map(fields.get, ("count", "resumed")))
+    unit, steps, reports = fields.get("unit"), for_each_value("steps"), for_each_value("reports")
+    if (unit == "report" and not _are_report_numbers(steps)) or unit not in ("step", "epoch", "report"):
+        unit = ""
+    pairs = (pair for pair in map(_items, _items(fields.get("bests"))) if len(pair) == 2)
+    return Metric(
+        last=last,
+        min=lowest,
+        max=highest,
+        count=count,
+        curve=values,
+        steps=steps,
+        unit=str(unit),
+        epochs=for_each_value("epochs"),
+        reports=reports if _are_report_numbers(reports) else [],
+        resumed=resumed,
+        bests=[(step, best) for step, value in pairs if _is_step(step) and (best := _number(value)) is not None],
+    )
+
+
+def _are_report_numbers(numbers: list[Any]) -> bool:
+    return all(map(_is_step, numbers)) and all(before < after for before, after in itertools.pairwise([0, *numbers]))
 
 
 def _is_step(value: object) -> TypeGuard[int]:

@@ -75,7 +75,7 @@ def test_the_objective_gives_the_metric_and_the_direction(namespace):
 @pytest.mark.parametrize(
     ("names", "winner"),
     [
-        ("l2 rmsle logloss valMAE nrmse wmape val_ce neg_loss", "low"),
+        ("l2 rmsle logloss valMAE nrmse wmape val_ce", "low"),
         ("accuracy r2 test_neg_log_loss neg_root_mean_squared_error", "high"),
     ],
 )

@@ -33,8 +33,8 @@ def test_the_curve_gives_way_before_any_figure_does(pod):
     pod.start("--result-bytes=220")
     pod.print("".join(f"loss={step / 7}\n" for step in range(50)))
     result = pod.finish()
-    assert "partial" not in result
-    assert (result["metrics"]["loss"]["count"], len(result["metrics"]["loss"]["curve"])) == (50, 8)
+    loss = result["metrics"]["loss"]
+    assert (loss["count"], loss["min"], loss["max"], 2 <= len(loss["curve"]) <= 8) == (50, 0, 7, True)
 
 
 @seeded

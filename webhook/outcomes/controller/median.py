@@ -7,7 +7,7 @@ from array import array
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from webhook.contract.collector import StopRule, lower_is_better
+from webhook.contract.collector import StopRule
 from webhook.contract.result import Breach
 from webhook.outcomes.status.model import TrialKey, TrialStatus
 
@@ -63,7 +63,7 @@ class Standings:
         values = [best for each in others if each.reports >= step and math.isfinite(best := each.best_at(step))]
         if step < (rule.start_step or 1) or len(values) < rule.median.min_trials:
             return None
-        median, lower_wins = statistics.median(values), lower_is_better(rule.name, trial.objective)
+        median, lower_wins = statistics.median(values), rule.direction(trial.objective) == "minimize"
         own = metric.min if lower_wins else metric.max  # of earlier attempts too
         if own is None or not (metric.bests or math.isnan(own)):  # a trial with only NaN has no bests, but can lose
             return None

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from webhook.contract.result import Metric
+from webhook.contract.curve import Metric
 from webhook.errors import Failure
 from webhook.outcomes.leaderboard.ranking import Criterion, Ranking
 from webhook.outcomes.leaderboard.table import format_number, parameter_lines, shortened

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from webhook.contract.collector import lower_is_better
+from webhook.contract.collector import goal_of
 from webhook.contract.parameters import Parameter
 from webhook.outcomes.status.model import SUCCESSFUL, TrialStatus
 
@@ -71,7 +71,7 @@ def rank(trials: Sequence[TrialStatus], metric: str | None, best: str | None, by
     if not metric:
         return Ranking(list(trials), None, shared)
     objective = next((each for each in objectives if each.name == metric), None)
-    criterion = Criterion(metric, best == "lowest" if best else lower_is_better(metric, objective), by_best)
+    criterion = Criterion(metric, best == "lowest" if best else goal_of(metric, objective) == "minimize", by_best)
 
     def place(trial: TrialStatus) -> tuple[int, int, float]:
         tier = 0 if trial.state in SUCCESSFUL else 2 if trial.has_ended else 1

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from webhook.contract import keys, result
-from webhook.contract.collector import Objective, lower_is_better
+from webhook.contract.collector import Objective, goal_of
 from webhook.contract.parameters import Parameter
 from webhook.kube import Json
 from webhook.outcomes.status.model import STATES, Reason, TrialStatus
@@ -104,5 +104,5 @@ def _summary(trial: TrialStatus) -> dict[str, str]:
     name = trial.objective.name if trial.objective else next(iter(trial.requested_metrics), "")
     if not (metric := trial.result.metrics.get(name)):
         return {}
-    best = metric.min if lower_is_better(name, trial.objective) else metric.max
+    best = metric.min if goal_of(name, trial.objective) == "minimize" else metric.max
     return {"metric": name, "last": f"{metric.last:.6g}"} | ({} if best is None else {"best": f"{best:.6g}"})

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from webhook.contract.collector import Arguments, StopRule, lower_is_better
-from webhook.contract.result import Breach, Metric
+from webhook.contract.collector import Arguments, StopRule, goal_of
+from webhook.contract.curve import Metric
+from webhook.contract.result import Breach
 from webhook.errors import printable
 from webhook.pod.collector.backlog import Backlog
 from webhook.pod.collector.diagnostics import Diagnostics
@@ -63,7 +64,7 @@ class Aggregator:
         for name in self.names:
             rules = [rule for rule in arguments.rules if rule.name == name]
             metric = aggregates.metrics.setdefault(name, MetricState(patiences=[Patience() for _ in rules]))
-            lower, has_median = lower_is_better(name, arguments.objective), any(rule.median for rule in rules)
+            lower, has_median = goal_of(name, arguments.objective) == "minimize", any(rule.median for rule in rules)
             self._monitors[name] = _Monitor(rules, lower, has_median, select(name, metric.series))
             self._select(name)
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from webhook.contract.collector import Arguments, is_metric_name
-from webhook.contract.result import Metric, Result
+from webhook.contract.curve import Metric
+from webhook.contract.result import Result
 from webhook.pod.collector.aggregator import Aggregates, Aggregator
 from webhook.pod.collector.collect import Collector
 from webhook.pod.collector.diagnostics import Diagnostics

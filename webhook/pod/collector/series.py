@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from webhook.contract.result import Metric
+from webhook.contract.curve import Metric
 from webhook.pod.collector.reports import Notation
 from webhook.pod.collector.rewrites import RewriteFilter
 
