@@ -28,6 +28,7 @@ STOP = "trialhook.dev/stop"  # set by the controller, to the JSON of the Breach 
 ENDED = "trialhook.dev/ended"  # set by the controller on what it ends as stuck, to the JSON of the reason
 WRITTEN_BY_US = (ORIGINAL, RUN_ID, STUCK, STOP, ENDED)
 
+RESULT_FINALIZER = "trialhook.dev/result"  # holds a pod until the controller has stored its result
 STUCK_CONDITION = "trialhook.dev/Stuck"  # on a pod that the controller ends; a sweep does not retry its index
 
 # What the trainer and the collector are told of their trial.
