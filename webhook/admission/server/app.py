@@ -21,7 +21,8 @@ def create_app(
             return f"still listing {', '.join(waiting)}"
         return None
 
-    app = FastAPI(openapi_url=None)
+    # Otherwise FastAPI looks for an OpenTelemetry provider at each request. Our metrics are Prometheus'.
+    app = FastAPI(openapi_url=None, telemetry={"tracing": False, "metrics": False, "logs": False})
     admissions = AdmissionEndpoint(context, why_not_ready, requires_client_certificate)
     metrics = prometheus.create_registry(context, live.watches if live else (), certificate)
 
