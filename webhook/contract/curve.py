@@ -32,6 +32,7 @@ class Metric(Struct, frozen=True, omit_defaults=True):
     epochs: list[float] = []  # each value's epoch, if one was printed and it is not the unit
     reports: list[int] = []  # each value's number, if the curve lacks some reports and they are not the unit
     resumed: int | None = None  # if there were several attempts, the number of the last one's first report
+    unsure: bool = False  # it may not be the series that was meant, so no rule may act on it
     bests: list[tuple[int, float]] = []  # only in stored results: the number and value of each new best
 
 
@@ -91,7 +92,7 @@ def thin(points: Sequence[Point], most: int = MOST_POINTS) -> list[Point]:
 def thinned(metric: Metric, most: int) -> Metric:
     """The same summary, with a curve of at most `most` points; with none if that is 0."""
     if not most:
-        return Metric(metric.last, metric.min, metric.max, metric.count, resumed=metric.resumed)
+        return Metric(metric.last, metric.min, metric.max, metric.count, resumed=metric.resumed, unsure=metric.unsure)
     if len(metric.curve) <= most:
         return metric
     return _with_points(metric, points_of(metric), most)
@@ -112,7 +113,8 @@ def join(earlier: Metric, later: Metric) -> Metric:
         kept_values = [point.value for point in kept]
     lowest, highest = _extremes([*kept_values, later.min, later.max, later.last])
     points = [*kept, *(point._replace(number=count_before + point.number) for point in new)]
-    figures = Metric(later.last, lowest, highest, points[-1].number, unit=later.unit)
+    unsure = later.unsure or (earlier.unsure and bool(kept))
+    figures = Metric(later.last, lowest, highest, points[-1].number, unit=later.unit, unsure=unsure)
     return _with_points(figures, points, MOST_POINTS, resumed=count_before + (later.resumed or 1))
 
 
@@ -130,6 +132,7 @@ def _with_points(metric: Metric, points: list[Point], most: int, resumed: int | 
         epochs=new.epochs,
         reports=new.reports,
         resumed=resumed or metric.resumed,
+        unsure=metric.unsure,
     )
 
 

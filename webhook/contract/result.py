@@ -138,7 +138,7 @@ def _shorter_forms(result: Result) -> Iterator[Result]:
         yield form
     form = replace(form, missing=dict.fromkeys(result.missing, ""), problems=[])
     yield form
-    last_values = [(name, Metric(each.last)) for name, each in result.metrics.items()]
+    last_values = [(name, Metric(each.last, unsure=each.unsure)) for name, each in result.metrics.items()]
     yield replace(form, metrics=dict(last_values))
     for kept in range(len(last_values), -1, -1):
         yield replace(form, metrics=dict(last_values[:kept]), missing={})
@@ -195,6 +195,7 @@ def _read_metric(fields: dict[str, object]) -> Metric | None:
         epochs=for_each_value("epochs"),
         reports=reports if _are_report_numbers(reports) else [],
         resumed=resumed,
+        unsure=fields.get("unsure") is True,
         bests=[(step, best) for step, value in pairs if _is_step(step) and (best := _number(value)) is not None],
     )
 

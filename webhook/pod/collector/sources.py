@@ -27,7 +27,7 @@ class LineSource:
         self.tail = Tail(path, state.cursor)
         self._state, self._aggregator, self._on_attempt = state, aggregator, on_attempt
         self._is_output = not arguments.path
-        self._reader = _reader(arguments, state, aggregator)
+        self._reader = line_reader(arguments, state, aggregator)
 
     @property
     def progress(self) -> int:
@@ -75,7 +75,7 @@ def open_source(
     return LineSource(path, arguments, state, aggregator, on_attempt)
 
 
-def _reader(
+def line_reader(
     arguments: Arguments, state: CollectorState, aggregator: Aggregator
 ) -> TextReader | JsonReader | patterns.PatternReader:
     shared = aggregator.names, state.context, aggregator, state.diagnostics
