@@ -110,6 +110,10 @@ def test_the_collectors_arguments_give_the_same_result(release, tmp_path):
             pod.print(run["log"])
             pod.start(*(f"--path={pod.volume}/output.log" if "--path" in arg else arg for arg in run["args"]))
             pod.wait(lambda result: result["metrics"])
+            for metric in run["result"]["metrics"].values():
+                metric.pop("bests", None)
+                if metric["count"] > len(metric["curve"]):  # which points a long curve keeps is not promised
+                    metric |= {"curve": [], "steps": []}
             assert lost(run["result"], pod.finish(run["result"]["exitCode"])) is None, name
         finally:
             pod.kill()

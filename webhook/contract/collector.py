@@ -11,8 +11,9 @@ from webhook.contract.direction import Goal, goal_by_name
 
 DIRECTORY = "/var/log/trialhook"  # a volume that the trainer's container and the collector share
 LOG_FILE = "output.log"  # the wrapper copies the trainer's output there
-EXIT_FILE = "exit"  # the wrapper writes "running", and at the end the trainer's exit code
-UNASKED = "unasked"  # follows that code if the trainer failed with no order to stop
+EXIT_FILE = "exit"  # the wrapper writes "running", and at the end the trainer's exit code and a result.Ending
+LOST_OUTPUT = "lost-output"  # follows those two if the volume could not take all of the output
+INHERITED_FILE = "inherited"  # what metrics.path held before the trainer started; wrapper/inherited.sh writes it
 ATTEMPTS_FILE = "attempts"  # the wrapper adds a line at each start
 ATTEMPT_MARK = b"\x1etrialhook-new-attempt"  # the line in the log with which a later attempt's output begins
 STOP_FILE = "stop"  # the collector creates it to have the wrapper stop the trainer
@@ -24,6 +25,7 @@ RESULT_BYTES = "TRIALHOOK_RESULT_BYTES"
 MLFLOW_URI = "TRIALHOOK_MLFLOW_URI"
 MLFLOW_EXPERIMENT = "TRIALHOOK_MLFLOW_EXPERIMENT"
 PARAMETERS = "TRIALHOOK_PARAMETERS"  # for MLflow: a JSON map of strings, masked already
+RANK_ID = "TRIALHOOK_RANK_ID"  # in a run of several pods, what tells this pod's MLflow run from the others'
 # Put before the names in the trainer's `envFrom`, whose PATH or PYTHONHOME would keep the collector from starting.
 TRAINER_PREFIX = "TRAINER_"
 

@@ -4,7 +4,7 @@ kind: Pod
 metadata:
   annotations:
     trialhook.dev/metrics: loss
-    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":{"trialhook.dev/trial":"-"}},"spec":{"containers":{"train":{"env":"91c8be7fa521","volumeMounts":"-","command":"-","securityContext":"-"}},"volumes":"-","initContainers":"-"}},"derived":"42df8d05dd 4d402f81ff 6f22395950 73c413cd74 7ffd93a943 84e430e1e2 890bc54bf2 9f301955fe =59843fcb2f =8af3fb6443 aaa7a5b6c2 b2eee683c0 c6da11ad05 cde55dc2d4 ef182ec720 f37ae9720c","containers":"trialhook-collector train"}'
+    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":{"trialhook.dev/trial":"-"}},"spec":{"containers":{"train":{"env":"91c8be7fa521","volumeMounts":"-","command":"-","securityContext":"-"}},"volumes":"-","initContainers":"-"}},"derived":"42df8d05dd 4d402f81ff 73c413cd74 7ffd93a943 84e430e1e2 890bc54bf2 983bf53b37 9f301955fe =59843fcb2f =8af3fb6443 aaa7a5b6c2 b2eee683c0 c6da11ad05 cde55dc2d4 ef182ec720 f37ae9720c","containers":"trialhook-collector train"}'
   labels:
     trialhook.dev/experiment: sweep
     trialhook.dev/trial: fit
@@ -71,7 +71,7 @@ spec:
     - /bin/busybox
     - sh
     - -c
-    - umask 022; cp /opt/trialhook/lib/python3*/site-packages/webhook/contract/wrapper/wrapper.sh /var/log/trialhook/wrapper.sh.new && mv /var/log/trialhook/wrapper.sh.new /var/log/trialhook/wrapper.sh; exec "$$0" "$$@"
+    - umask 022; (cd /var/log/trialhook && . /opt/trialhook/lib/python3*/site-packages/webhook/contract/wrapper/inherited.sh); cp /opt/trialhook/lib/python3*/site-packages/webhook/contract/wrapper/wrapper.sh /var/log/trialhook/wrapper.sh.new && mv /var/log/trialhook/wrapper.sh.new /var/log/trialhook/wrapper.sh; exec "$$0" "$$@"
     - trialhook
     - collect
     env:

@@ -16,6 +16,7 @@ class FaultyMlflow(ThreadingHTTPServer):
         self.uri = f"http{'s' if certificate else ''}://127.0.0.1:{self.server_port}"
         self.points, self.tags, self.status, self.authorizations = [], {}, None, set()
         self.params, self.stage = {}, "active"
+        self.requests = {}  # the last body for each endpoint
         self.refusal = None  # an HTTP status for every request
         self.loses_a_reply = False  # stores the next batch, then answers 502
         self.answering = threading.Event()
@@ -34,6 +35,7 @@ class FaultyMlflow(ThreadingHTTPServer):
         return [(point["step"], point["value"]) for point in self.points if point["key"] == key]
 
     def answer(self, endpoint, body):
+        self.requests[endpoint] = body
         if endpoint.startswith("experiments/get-by-name"):
             return 200, {"experiment": {"experiment_id": "1", "lifecycle_stage": self.stage}}
         if endpoint == "runs/create":

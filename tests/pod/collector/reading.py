@@ -54,6 +54,15 @@ class Run:
         self.collector = Collector(self.arguments, self.folder)
 
     @property
+    def fired(self):
+        """The breach that the collector has acted on."""
+        return self.collector.state.fired
+
+    def fires_on(self, data):
+        self.print(data)
+        return self.fired
+
+    @property
     def is_told_to_stop(self):
         return (self.folder / "stop").exists()
 
@@ -68,8 +77,12 @@ def result_of(*writes, names="loss", restarts=False, **options):
         return run.exit()
 
 
+def rounded(values):
+    return [float(f"{value:.5g}") for value in values]
+
+
 def curves_of(data, names="loss", **options):
     """Each series, of a log that gives no cause for doubt."""
     result = result_of(data, names=names, **options)
     assert result.problems == []
-    return {name: metric.curve for name, metric in result.metrics.items()}
+    return {name: rounded(metric.curve) for name, metric in result.metrics.items()}

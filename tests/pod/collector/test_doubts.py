@@ -170,7 +170,7 @@ def test_the_hint_at_silence_depends_on_how_far_the_trainer_has_got(tmp_path):
     assert "make it flush" in run.read().missing["loss"]
     assert run.exit().missing["loss"] == "the trainer printed nothing"
     (tmp_path / "exit").unlink()
-    assert run.read().missing["loss"] == "the trainer has not started"
+    assert run.read().missing["loss"].startswith("no output has come: the trainer is yet to start, or")
 
 
 def test_a_hint_names_the_path_that_the_user_wrote(tmp_path):

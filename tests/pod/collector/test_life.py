@@ -20,7 +20,7 @@ def test_a_collector_killed_again_and_again_counts_every_value_once(pod):
     pod.start()
     loss = pod.finish()["metrics"]["loss"]
     assert (loss["count"], loss["min"], loss["max"], loss["last"]) == (100_000, 0, 99_999, 99_999)
-    assert loss["curve"] == [*range(0, 100_000, 4096), 99_999]
+    assert loss["curve"] == sorted({*range(0, 100_000, 4096), *range(4095, 100_000, 4096), 99_999})
 
 
 def test_a_half_written_line_is_not_counted_twice_across_a_polite_restart(pod):
@@ -83,7 +83,29 @@ def test_a_collector_that_runs_out_of_time_still_has_the_last_value(pod):
     result = collector.result()
     assert result.metrics["loss"].last == 0.5
     assert result.metrics["loss"].count < 400_000
+    assert result.incomplete
     assert "faster than could be read" in result.problems[0]
+
+
+def test_the_end_is_reported_only_once_all_before_it_has_been_read(pod):
+    pod.print("loss=1\n" * 40_000)
+    pod.exit("0 finished")
+    collector = Collector(Arguments(("loss",)), pod.volume)
+    collector.read(seconds=0)
+    assert (collector.result().exit_code, collector.result().ending) == (None, None)
+    collector.read_to_the_end(seconds=60)
+    assert (collector.result().exit_code, collector.result().ending) == (0, "finished")
+
+
+def test_output_that_the_volume_could_not_take_makes_the_result_incomplete(pod):
+    pod.start()
+    result = pod.finish("0 finished lost-output")
+    assert (result["ending"], result["incomplete"]) == ("finished", True)
+
+
+def test_a_collector_that_finds_its_next_lines_freed_says_that_it_is_incomplete(pod):
+    pod.print(bytes(4096) + b"\nloss=1\n")
+    assert Collector(Arguments(("loss",)), pod.volume).result().incomplete
 
 
 def test_a_damaged_checkpoint_is_reported_and_the_log_read_again(pod):
@@ -92,6 +114,7 @@ def test_a_damaged_checkpoint_is_reported_and_the_log_read_again(pod):
     pod.start()
     result = pod.finish()
     assert result["metrics"]["loss"]["count"] == 1
+    assert result["incomplete"]
     assert "was damaged" in result["problems"][0]
 
 

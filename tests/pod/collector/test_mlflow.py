@@ -3,7 +3,7 @@ import base64
 import pytest
 
 from tests.pod.collector.faulty_mlflow import FaultyMlflow
-from tests.pod.collector.pod import rule
+from tests.pod.collector.pod import Pod, rule
 from tests.support import tls
 from tests.support.waiting import until
 
@@ -57,7 +57,7 @@ def test_a_server_that_never_answers_costs_no_result_and_does_not_hold_the_pod(p
     assert result["problems"][0].startswith("MLflow: ")
 
 
-@pytest.mark.parametrize(("code", "status"), [(3, "FAILED"), (143, "KILLED"), (None, "KILLED")])
+@pytest.mark.parametrize(("code", "status"), [("3 crashed", "FAILED"), ("0 interrupted", "KILLED"), (None, "KILLED")])
 def test_the_run_ends_as_the_trainer_did(pod, mlflow, code, status):
     pod.start(f"--mlflow-uri={mlflow.uri}")
     pod.finish(code)
@@ -111,7 +111,7 @@ def test_a_crash_after_a_rule_fired_is_a_failure(pod, mlflow):
     pod.start(f"--mlflow-uri={mlflow.uri}", rule("loss", "greater", 10))
     pod.print("loss=nan\n")
     until((pod.volume / "stop").exists)
-    assert "stoppedBy" not in pod.finish("137 unasked")
+    assert "stoppedBy" not in pod.finish("137 crashed")
     assert (mlflow.status, mlflow.tags.get("trialhook.stopped_by")) == ("FAILED", None)
 
 
@@ -133,6 +133,23 @@ def test_a_trainer_with_no_wrapper_is_not_said_to_be_killed(pod, mlflow):
     pod.start(f"--mlflow-uri={mlflow.uri}", "--unwrapped", f"--path={pod.folder}/metrics.log")
     pod.finish(None)
     assert (mlflow.status, mlflow.tags["trialhook.exit_code"], mlflow.series()) == ("FINISHED", "unknown", [(1, 1)])
+
+
+def test_a_retry_that_ends_sooner_leaves_no_replaced_value_as_the_runs_own(tmp_path, mlflow):
+    for name, log in (("first", "step 1 loss=5\nstep 2 loss=4\nstep 3 loss=1\n"), ("retry", "step 2 loss=3\n")):
+        pod = Pod(tmp_path / name)
+        pod.start(f"--mlflow-uri={mlflow.uri}")
+        pod.print(log)
+        pod.finish()
+    assert dict(mlflow.series()) == {1: 5, 2: 3, 3: 3}
+
+
+def test_each_rank_has_a_run_of_its_own(pod, mlflow):
+    env = {"TRIAL_NAME": "fit", "TRIAL_RUN_ID": "abc", "TRIALHOOK_RANK_ID": "abc-2"}
+    pod.start(f"--mlflow-uri={mlflow.uri}", env=env)
+    pod.finish()
+    assert mlflow.requests["runs/search"]["filter"] == "tags.`trialhook.rank_id` = 'abc-2'"
+    assert mlflow.requests["runs/create"]["run_name"] == "fit-2"
 
 
 def test_a_deleted_experiment_is_named(pod, mlflow):

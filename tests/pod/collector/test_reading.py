@@ -21,8 +21,17 @@ def test_the_result_goes_to_the_termination_message_and_the_log(pod):
                 "count": 5,
                 "curve": [2, "NaN", 0.25, "Infinity", 1],
                 "steps": [1, 2, 3, 4, 5],
+                "unit": "report",
             },
-            "accuracy": {"last": 0.5, "min": 0.5, "max": 0.5, "count": 1, "curve": [0.5], "steps": [1]},
+            "accuracy": {
+                "last": 0.5,
+                "min": 0.5,
+                "max": 0.5,
+                "count": 1,
+                "curve": [0.5],
+                "steps": [1],
+                "unit": "report",
+            },
         },
     }
     assert strict_json(pod.log().splitlines()[-1]) == pod.result()

@@ -63,5 +63,5 @@ def test_a_summary_keeps_the_extremes_and_both_ends_of_any_series(values):
     summary = series.summary()
     assert repr((summary.min, summary.max)) == repr((min(numbers), max(numbers)))
     curve = summary.curve
-    assert len(curve) <= 32
+    assert len(curve) <= 64
     assert repr((curve[0], curve[-1])) == repr((values[0], values[-1]))

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.pod.collector.event_files import event, field, record, scalar
-from tests.pod.collector.reading import CAPTURED, Run
+from tests.pod.collector.reading import CAPTURED, Run, rounded
 from webhook.contract.collector import StopRule
 
 
@@ -41,7 +41,7 @@ def append(run, data, name="events.out.tfevents.1"):
 )
 def test_the_scalars_of_real_writers_are_read(tmp_path, captured, name, curve, steps):
     result = run_on(tmp_path, name, captured).read()
-    assert (result.metrics[name].curve, result.metrics[name].steps, result.problems) == (curve, steps, [])
+    assert (rounded(result.metrics[name].curve), result.metrics[name].steps, result.problems) == (curve, steps, [])
 
 
 def test_a_tag_in_two_folders_is_ambiguous_and_what_is_no_scalar_is_missing(tmp_path):
@@ -54,7 +54,9 @@ def test_a_tag_in_two_folders_is_ambiguous_and_what_is_no_scalar_is_missing(tmp_
 
 def test_start_epoch_follows_kerass_epochs(tmp_path):
     rule = StopRule("validation/epoch_loss", "greater", 1, start_epoch=2)
-    assert run_on(tmp_path, rule.name, "keras-3.16-events", rules=(rule,)).read().stopped_by.step == 3
+    run = run_on(tmp_path, rule.name, "keras-3.16-events", rules=(rule,))
+    run.read()
+    assert run.fired.step == 3
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=25)
@@ -104,7 +106,7 @@ def test_a_damaged_record_is_reported_and_the_rest_still_read(tmp_path, damaged)
 def test_a_restarted_trainers_new_folder_takes_the_place_of_the_old(tmp_path):
     run = run_on(tmp_path)
     append(run, record(event(1, scalar("loss", 9))), "version_0/events.out.tfevents.1")
-    run.exit("1 unasked")
+    run.exit("1 crashed")
     run.start_attempt()
     result = append(run, record(event(1, scalar("loss", 2))), "version_1/events.out.tfevents.2")
     assert (result.metrics["loss"].curve, result.problems) == ([2], [])

@@ -33,11 +33,15 @@ SCRIPT = _for_kubelet(_code_of("wrapper.sh"), '_th_main "$@"')
 KATIB_SCRIPT = _for_kubelet(_code_of("wrapper.sh"), _code_of("katib.sh"), '_th_main "$@"')
 
 # The collector's command copies wrapper.sh to the volume before Python starts, which can take long on a busy node.
+# The trainer waits for that copy, so inherited.sh sees metrics.path as it was before the trainer.
 # The rename means that the stub never reads half a file, even if the volume is full or the collector restarts.
-_IN_IMAGE = "/opt/trialhook/lib/python3*/site-packages/webhook/contract/wrapper/wrapper.sh"
+_IN_IMAGE = "/opt/trialhook/lib/python3*/site-packages/webhook/contract/wrapper"
 _ON_VOLUME = f"{DIRECTORY}/wrapper.sh"
-_COPY = f'umask 022; cp {_IN_IMAGE} {_ON_VOLUME}.new && mv {_ON_VOLUME}.new {_ON_VOLUME}; exec "$0" "$@"'
-COLLECTOR_COMMAND = ("/bin/busybox", "sh", "-c", _for_kubelet(_COPY), *COMMAND)
+_PREPARE = (
+    f"umask 022; (cd {DIRECTORY} && . {_IN_IMAGE}/inherited.sh);"
+    f' cp {_IN_IMAGE}/wrapper.sh {_ON_VOLUME}.new && mv {_ON_VOLUME}.new {_ON_VOLUME}; exec "$0" "$@"'
+)
+COLLECTOR_COMMAND = ("/bin/busybox", "sh", "-c", _for_kubelet(_PREPARE), *COMMAND)
 
 
 class Wrapped(NamedTuple):

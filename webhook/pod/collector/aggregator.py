@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from webhook.contract.collector import Arguments, StopRule, goal_of
+from webhook.contract.collector import Arguments, StopRule
 from webhook.contract.curve import Metric
 from webhook.contract.result import Breach
 from webhook.errors import printable
@@ -43,9 +43,7 @@ class Aggregates:
 class _Monitor:
     """How one metric is judged. It follows from the arguments and the metric's state, so it is not saved."""
 
-    rules: list[StopRule]
-    lower_is_better: bool
-    has_median: bool
+    rules: list[StopRule]  # each with its goal, if that is certain
     selection: SeriesSelection
     checks: list[tuple[StopRule, Patience]] = field(default_factory=list)  # the rules that may act now
 
@@ -62,10 +60,11 @@ class Aggregator:
         self._settled: dict[SeriesKey, tuple[Series, _Monitor]] = {}
         self._monitors = {}
         for name in self.names:
-            rules = [rule for rule in arguments.rules if rule.name == name]
+            rules = [
+                replace(rule, goal=rule.direction(arguments.objective)) for rule in arguments.rules if rule.name == name
+            ]
             metric = aggregates.metrics.setdefault(name, MetricState(patiences=[Patience() for _ in rules]))
-            lower, has_median = goal_of(name, arguments.objective) == "minimize", any(rule.median for rule in rules)
-            self._monitors[name] = _Monitor(rules, lower, has_median, select(name, metric.series))
+            self._monitors[name] = _Monitor(rules, select(name, metric.series))
             self._select(name)
 
     def add(self, key: SeriesKey, value: float, step: int | None, epoch: float | None, repeat: Repeat) -> None:
@@ -83,10 +82,8 @@ class Aggregator:
             return
         if self._backlog is not None:
             self._backlog.add(key.name, value, series.step, epoch)
-        if monitor.has_median:
-            series.note_best(lower_is_better=monitor.lower_is_better)
         for rule, patience in monitor.checks:
-            if (breach := breach_of(rule, series, patience, monitor.lower_is_better)) and self.applies_rules:
+            if (breach := breach_of(rule, series, patience)) and self.applies_rules:
                 self._aggregates.breaches.setdefault(key.name, breach)
 
     def start_file(self, *, at_its_end: bool = False) -> None:
@@ -100,7 +97,7 @@ class Aggregator:
         self._settled.clear()
         for name in self.names:
             for series in self._aggregates.metrics[name].series:
-                series.earlier_count = series.count
+                series.start_attempt()
             self._reset_rules(name)
             self._select(name)
 
@@ -115,9 +112,7 @@ class Aggregator:
         found = {}
         for name, monitor in self._monitors.items():
             if series := monitor.selection.selected:
-                # After a restart, the reports' numbers no longer compare with those of other trials.
-                bests = series.bests if monitor.selection.is_certain and not series.earlier_count else []
-                found[name] = replace(series.summary(), bests=list(bests))
+                found[name] = replace(series.summary(), unsure=not monitor.selection.is_certain)
         return found
 
     def ambiguity(self, name: str) -> str:
@@ -136,6 +131,8 @@ class Aggregator:
                 found.append(
                     f"{name} comes with no epoch, so its startEpoch is not reached; print one, or use startStep"
                 )
+            if any(rule.patience is not None and not rule.goal for rule in monitor.rules):
+                found.append(f"{name} has no certain direction, so its patience does not act; give the rule a goal")
         return found
 
     def _series_for(self, key: SeriesKey) -> Series:

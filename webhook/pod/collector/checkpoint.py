@@ -31,6 +31,8 @@ class CollectorState:
     fired: Breach | None = None  # the rule that was acted on
     stop_order: Breach | None = None  # the rule for which the controller stops this pod
     problems: list[str] = field(default_factory=list)
+    is_fresh: bool = True  # no collector has worked in this pod before
+    incomplete: bool = False  # some of the trainer's output was never read
     exited_without_signal: bool = False  # see sidecar._follow
 
     def add_problem(self, problem: str) -> None:
@@ -58,4 +60,4 @@ def load(path: Path) -> tuple[CollectorState, Backlog]:
         return CollectorState(), Backlog()
     except (OSError, EOFError, ValueError, KeyError, TypeError, AttributeError):
         problem = f"{path} was damaged, so the counts begin again with what is left of the log"
-        return CollectorState(problems=[problem]), Backlog()
+        return CollectorState(problems=[problem], incomplete=True), Backlog()

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from webhook.contract.collector import LOG_FILE, STOP_FILE, Arguments
-from webhook.contract.result import Result
+from webhook.contract.result import Ending, Result
 from webhook.pod.collector import checkpoint, trainer
 from webhook.pod.collector.aggregator import Aggregator
 from webhook.pod.collector.sources import LineSource, open_source
@@ -29,6 +29,11 @@ class Collector:
         self.exit = trainer.read_exit(directory)
         path = Path(arguments.path or directory / LOG_FILE)
         self._source = open_source(path, arguments, self.state, self.aggregator, self._start_attempt)
+        if self.state.is_fresh:
+            self.state.is_fresh = False
+            self._source.skip_inherited(trainer.read_inherited(directory))
+        if not arguments.path and isinstance(self._source, LineSource) and self._source.tail.is_in_freed_part():
+            self.state.incomplete = True
         self._shown_path = arguments.shown_path or str(path)
         self._saved_progress, self._saved_at = 0, 0.0
         self._unreadable = ""
@@ -41,6 +46,11 @@ class Collector:
     @property
     def has_started(self) -> bool:
         return self._arguments.unwrapped or trainer.has_started(self._directory)
+
+    @property
+    def has_read_all(self) -> bool:
+        """Whether the trainer has ended, and all that it wrote has been read."""
+        return self.exit is not None and self.exit.time == self.state.read_up_to_exit
 
     def read(self, seconds: float, *, thorough: bool = False) -> bool:
         """Reads what is new, for about `seconds` at most, and acts on the rules. True if nothing is left to read.
@@ -56,7 +66,12 @@ class Collector:
             self._start_attempt(attempts)
         is_between_attempts = bool(self._arguments.path) and attempts > self.state.attempts
         self.aggregator.applies_rules = not self.exit and not is_between_attempts
-        has_just_ended = bool(self.exit and self.exit.time != self.state.read_up_to_exit)
+        has_just_ended = self.exit is not None and not self.has_read_all
+        if self.exit and self.exit.has_lost_output:
+            self.state.incomplete = True
+            self.state.add_problem("the metrics volume could not take all of the output; give the node more disk")
+        if has_just_ended and isinstance(self._source, LineSource):
+            self._source.tail.rewind_if_written_again()
         while self._read_chunk(thorough=thorough or has_just_ended):
             if time.monotonic() > deadline:
                 if attempts <= self.state.attempts:  # or else the mark of a later attempt may lie ahead
@@ -72,7 +87,10 @@ class Collector:
 
     def read_to_the_end(self, seconds: float) -> None:
         """Reads what is left. If that takes over `seconds`, skips to the last values and reports the gap."""
+        if self._arguments.unwrapped and isinstance(self._source, LineSource):
+            self._source.tail.rewind_if_written_again()
         if not self.read(seconds, thorough=True):
+            self.state.incomplete = True
             self.state.add_problem("the trainer printed faster than could be read; values before the last are missing")
             with contextlib.suppress(OSError):  # the read reports it
                 self._source.skip_to_last(_ENDING_BYTES)
@@ -105,6 +123,8 @@ class Collector:
     def result(self) -> Result:
         metrics, fired, is_whole_run = self.aggregator.metrics(), self.state.fired, self._arguments.whole_run
         stopped_by = self.state.stop_order if is_whole_run else fired or self.state.stop_order
+        was_stopped = self.exit is not None and self.exit.ending in (Ending.STOPPED, None)
+        end = self.exit if self.has_read_all else None
         problems = [
             *self.aggregator.problems(),
             *self.state.diagnostics.problems(self._arguments),
@@ -114,8 +134,10 @@ class Collector:
         return Result(
             metrics=metrics,
             missing={name: self._hint(name) for name in self.aggregator.names if name not in metrics},
-            exit_code=self.exit.code if self.exit else None,
-            stopped_by=None if self.exit and self.exit.is_crash else stopped_by,
+            exit_code=end.code if end else None,
+            ending=end.ending if end else None,
+            incomplete=self.state.incomplete or bool(end and self._unreadable),
+            stopped_by=stopped_by if was_stopped else None,
             rule_fired=fired if is_whole_run else None,
             problems=list(filter(None, problems)),
         )
@@ -133,8 +155,7 @@ class Collector:
 
     def _read_stop_order(self) -> None:
         """Notes the controller's order to stop, unless the trainer had ended before it came."""
-        had_ended = self.exit and self.exit.time == self.state.read_up_to_exit
-        if self._arguments.control and not self.state.stop_order and not had_ended:
+        if self._arguments.control and not self.state.stop_order and not self.has_read_all:
             self.state.stop_order = trainer.read_stop_order(Path(self._arguments.control))
 
     def _start_attempt(self, attempts: int = 0) -> None:
@@ -163,12 +184,14 @@ class Collector:
     def _hint(self, name: str) -> str:
         if ambiguity := self.aggregator.ambiguity(name):
             return ambiguity.removeprefix(f"{name} is ")
-        if any(name in columns for columns in self.state.context.headers.values()):
+        if not self._source.is_empty and any(name in columns for columns in self.state.context.headers.values()):
             return "it heads a column, but no row has had a number there"
         if not self._source.is_empty:
             return self.state.diagnostics.hint(name, self._arguments)
+        if self.state.cursor.inherited_time is not None or self.state.event_files:
+            return f"{self._shown_path} holds only what was there before the trainer started"
         if not self.has_started:
-            return "the trainer has not started"
+            return "no output has come: the trainer is yet to start, or it gave up waiting for the collector"
         if self._arguments.path:
             wanted = "line could be read from" if isinstance(self._source, LineSource) else "event file was found in"
             return f"no {wanted} {self._shown_path}; check metrics.path"

@@ -39,5 +39,12 @@ class SeriesKey(NamedTuple):
 
 
 class ReportSink(Protocol):
-    def add(self, key: SeriesKey, value: float, step: int | None, epoch: float | None, repeat: Repeat) -> None:
+    def add(self, key: SeriesKey, value: float, step: int | None, epoch: float | None, repeat: Repeat, /) -> None:
         """Takes one report."""
+
+
+class Discard:
+    """A sink for a reading whose values are of no interest."""
+
+    def add(self, *_: object) -> None:
+        pass

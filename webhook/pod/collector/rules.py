@@ -1,4 +1,8 @@
-"""The rules that stop a trainer, applied to one report after another. The median rule is the controller's."""
+"""The rules that stop a trainer, applied to one report after another. The median rule is the controller's.
+
+A rule sees only the reports of one attempt. Those are the end of what it would have seen without the restart, so it
+fires no sooner than it would have then.
+"""
 
 import math
 import operator
@@ -20,13 +24,13 @@ class Patience:
     latest: tuple[float, float | None] | None = None  # the last value, with its epoch or else its step
 
 
-def breach_of(rule: StopRule, series: Series, patience: Patience, lower_is_better: bool) -> Breach | None:
+def breach_of(rule: StopRule, series: Series, patience: Patience) -> Breach | None:
     """The breach, if the series' latest report fires the rule. A NaN fires any rule that has started."""
     value = series.last
     if rule.comparison and rule.value is not None:
         if (COMPARISONS[rule.comparison](value, rule.value) or math.isnan(value)) and _has_started(rule, series):
             return Breach(rule.name, rule.comparison, rule.value, series.count - series.earlier_count, value)
-    elif rule.patience is not None and _has_started(rule, series):
+    elif rule.patience is not None and rule.goal and _has_started(rule, series):
         if math.isnan(value):
             return Breach(rule.name, "patience", rule.patience, series.count - series.earlier_count, value)
         # The same value at the same position counts once: each process may print it, or each step of an epoch.
@@ -34,7 +38,7 @@ def breach_of(rule: StopRule, series: Series, patience: Patience, lower_is_bette
         has_position = patience.latest[1] is not None
         if has_position and patience.latest == before:
             return None
-        if patience.best is None or (value < patience.best if lower_is_better else value > patience.best):
+        if patience.best is None or (value < patience.best if rule.goal == "minimize" else value > patience.best):
             patience.best, patience.since_best = value, 0
             return None
         patience.since_best += 1

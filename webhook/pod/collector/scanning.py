@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from webhook.contract.collector import Arguments, is_metric_name
 from webhook.contract.curve import Metric
 from webhook.contract.result import Result
-from webhook.pod.collector.aggregator import Aggregates, Aggregator
+from webhook.pod.collector.aggregator import Aggregator
 from webhook.pod.collector.collect import Collector
 from webhook.pod.collector.diagnostics import Diagnostics
 from webhook.pod.collector.readers import json_lines, lines, patterns, tensorboard, text
 from webhook.pod.collector.readers.lines import STEP_NAMES, ReaderContext
 from webhook.pod.collector.readers.naming import FILLER
-from webhook.pod.collector.reports import Notation
+from webhook.pod.collector.reports import Discard, Notation
 from webhook.pod.collector.selection import name_to_ask
 from webhook.pod.collector.series import Series
 from webhook.pod.collector.tail import LineCursor, Tail
@@ -77,7 +77,7 @@ def _series_of(name: str, aggregator: Aggregator) -> Iterator[tuple[str, Series]
 
 def _names_in(arguments: Arguments) -> Iterator[str]:
     """Each name in the log, as often as it occurs. Problems are ignored, since the second reading reports them."""
-    path, discard = Path(arguments.path or ""), Aggregator(Arguments(), Aggregates(), Diagnostics())
+    path, discard = Path(arguments.path or ""), Discard()
     if arguments.format == "tensorboard":
         files = tensorboard.EventFiles(path, {}, (), ReaderContext(), discard, Diagnostics(), lambda _: None)
         while files.read(thorough=True):

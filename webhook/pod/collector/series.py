@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass, field
 
-from webhook.contract.curve import Metric
+from webhook.contract import curve
+from webhook.contract.curve import Metric, Point
 from webhook.pod.collector.reports import Notation
 from webhook.pod.collector.rewrites import RewriteFilter
 
-_MOST_SAMPLES = 31  # and the last value makes 32
-_MOST_BESTS = 64
+_THINNED_AT = 3 * curve.MOST_POINTS
 
 
 @dataclass(slots=True)
@@ -23,10 +23,8 @@ class Series:
     epoch: float | None = None
     lowest: float = math.inf
     highest: float = -math.inf
-    stride: int = 1
-    # The first value and every `stride`th after it, each with its step and epoch.
-    samples: list[tuple[float, int | None, float | None]] = field(default_factory=list)
-    bests: list[tuple[int, float]] = field(default_factory=list)  # the number and value of each new best report
+    points: list[Point] = field(default_factory=list)  # of this attempt
+    earlier: Metric | None = None  # the attempts before it
     rewrites: RewriteFilter = field(default_factory=RewriteFilter)  # used only for a metrics file
 
     @property
@@ -41,43 +39,18 @@ class Series:
             self.highest = value
         if step is not None:
             self.step = step
-        if not self.count % self.stride:
-            self.samples.append((value, self.step, epoch))
-            if len(self.samples) > _MOST_SAMPLES:
-                self.samples, self.stride = self.samples[::2], self.stride * 2
         self.count += 1
         self.last, self.epoch = value, epoch
+        self.points.append(Point(self.count - self.earlier_count, value, epoch, self.step))
+        if len(self.points) >= _THINNED_AT:
+            self.points = curve.thin(self.points)
 
-    def note_best(self, *, lower_is_better: bool) -> None:
-        """Records the last report in `bests`, if it is a new best.
-
-        When the list is full, it drops the entry whose two neighbours have the closest report numbers, as a ratio.
-        So early reports keep more detail than late ones.
-        """
-        best = self.lowest if lower_is_better else self.highest
-        if self.last == best and (not self.bests or best != self.bests[-1][1]):
-            self.bests.append((self.count, best))
-            if len(self.bests) > _MOST_BESTS:
-                numbers = [number for number, _ in self.bests]
-                del self.bests[min(range(1, _MOST_BESTS), key=lambda at: numbers[at + 1] / numbers[at - 1])]
+    def start_attempt(self) -> None:
+        if self.points:
+            self.earlier, self.earlier_count, self.points, self.step = self.summary(), self.count, [], None
 
     def summary(self) -> Metric:
-        """The figures, and a curve from the first value to the last, rounded to five digits."""
-        lowest, highest = (self.lowest, self.highest) if self.lowest <= self.highest else (math.nan, math.nan)
-        points, numbers = list(self.samples), list(range(1, self.count + 1, self.stride))
-        if numbers[-1] != self.count:
-            points.append((self.last, self.step, self.epoch))
-            numbers.append(self.count)
-        curve = [float(f"{value:.5g}") for value, _, _ in points]
-        steps = _as_axis([step for _, step, _ in points]) or _as_axis([epoch for _, _, epoch in points])
-        return Metric(self.last, lowest, highest, self.count, curve, steps or list(numbers))
-
-
-def _as_axis(positions: list[float | None]) -> list[float]:
-    """The positions if every point has one and they rise; otherwise empty.
-
-    The last may go back, since a trainer may end by evaluating its best checkpoint.
-    """
-    known = [each if each % 1 else int(each) for each in positions if each is not None]
-    rises = known[:-1] == sorted(known[:-1]) and (len(set(known)) > 1 or len(known) == 1)
-    return known if rises and len(known) == len(positions) else []
+        """The figures and the curve of all attempts, joined. There must have been a report."""
+        if not self.earlier:
+            return curve.metric_of(self.points)
+        return curve.join(self.earlier, curve.metric_of(self.points)) if self.points else self.earlier

@@ -88,6 +88,7 @@ class _Publisher:
         milestone = (
             len(state.diagnostics.missing),
             self._collector.exit,
+            self._collector.has_read_all,
             state.fired,
             state.stop_order,
             len(state.problems),

@@ -10,7 +10,9 @@ from webhook.pod.collector.readers import patterns
 from webhook.pod.collector.readers.json_lines import JsonReader
 from webhook.pod.collector.readers.tensorboard import EventFiles
 from webhook.pod.collector.readers.text import TextReader
+from webhook.pod.collector.reports import Discard
 from webhook.pod.collector.tail import Tail
+from webhook.pod.collector.trainer import Inherited
 
 
 class LineSource:
@@ -35,7 +37,16 @@ class LineSource:
 
     @property
     def is_empty(self) -> bool:
-        return not self._state.cursor.offset and not self.tail.unfinished
+        cursor = self._state.cursor
+        return (not cursor.offset or cursor.inherited_time is not None) and not self.tail.unfinished
+
+    def skip_inherited(self, files: dict[Path, Inherited]) -> None:
+        """Passes over what another run wrote. Only its tables' headers count, since ours may add rows to them."""
+        if self.tail.path in files:
+            old = CollectorState()
+            reader = TextReader(self._aggregator.names, old.context, Discard(), old.diagnostics)
+            reader.read(self.tail.skip_inherited(files[self.tail.path]))
+            self._state.context.headers = old.context.headers
 
     def read(self, *, thorough: bool) -> bool:
         """Reads one chunk. False if there is none."""

@@ -7,6 +7,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from webhook.pod.collector.trainer import Inherited
+
 LONGEST_LINE = 64 * 1024
 _COMPARED_BYTES = 1024
 _FREED_AT_ONCE = 1024 * 1024  # a whole number of pages anywhere
@@ -19,6 +21,7 @@ class LineCursor:
     last_bytes: bytes = b""
     head: bytes = b""  # the file's first bytes, as far as they were read
     in_long_line: bool = False  # the rest of a line over LONGEST_LINE is being skipped
+    inherited_time: int | None = None  # while all that was passed is another run's, when the file was last written
 
 
 class Tail:
@@ -46,6 +49,33 @@ class Tail:
         line, self.unfinished = self.unfinished, b""
         self._advance(line)
         return line
+
+    def skip_inherited(self, inherited: Inherited) -> bytes:
+        """Moves past what another run wrote, if the file still has it. Returns that part's first and last lines."""
+        with contextlib.suppress(OSError), self.path.open("rb") as file:
+            head = file.read(min(inherited.size, LONGEST_LINE))
+            start = file.seek(max(inherited.size - LONGEST_LINE, len(head)))
+            end = file.read(inherited.size - start)
+            if start + len(end) == inherited.size and (head + end).endswith(inherited.last_bytes):
+                self.cursor.offset, self.cursor.last_bytes = inherited.size, inherited.last_bytes
+                self.cursor.head, self.cursor.inherited_time = head[:_COMPARED_BYTES], inherited.modified
+                return head + end
+        return b""
+
+    def rewind_if_written_again(self) -> None:
+        """For when the trainer has ended: a file that is as it was inherited, but newer, has been written again."""
+        with contextlib.suppress(OSError):
+            now = self.path.stat()
+            if now.st_size == self.cursor.offset and self.cursor.inherited_time not in (None, int(now.st_mtime)):
+                self._move(0, in_long_line=False)
+                self.cursor.head = b""
+
+    def is_in_freed_part(self) -> bool:
+        """Whether what comes next was read and freed by an earlier collector, which could not save its place."""
+        with contextlib.suppress(OSError), self.path.open("rb") as file:
+            file.seek(self.cursor.offset)
+            return file.read(_COMPARED_BYTES) == bytes(_COMPARED_BYTES)
+        return False
 
     def skip_to_last(self, size: int) -> None:
         if self._file is not None and (offset := os.fstat(self._file).st_size - size) > self.cursor.offset:
@@ -81,7 +111,7 @@ class Tail:
         cursor = self.cursor
         data = os.pread(self._file, len(cursor.last_bytes) + LONGEST_LINE + 1, cursor.offset - len(cursor.last_bytes))
         if not data.startswith(cursor.last_bytes + self.unfinished):
-            return self._start_over() if os.fstat(self._file).st_size else None
+            return self._start_over() if os.fstat(self._file).st_size or cursor.inherited_time else None
         data = data[len(cursor.last_bytes) :]
         if cursor.in_long_line:
             return self._skip_rest_of_line(data)
@@ -118,8 +148,11 @@ class Tail:
     def _move(self, offset: int, *, in_long_line: bool) -> None:
         self.cursor.offset, self.cursor.in_long_line = offset, in_long_line
         self.cursor.last_bytes = self.unfinished = b""
+        self.cursor.inherited_time = None
 
     def _advance(self, data: bytes) -> None:
+        if data:
+            self.cursor.inherited_time = None
         if self.cursor.offset < _COMPARED_BYTES:
             self.cursor.head += data[: _COMPARED_BYTES - self.cursor.offset]
         self.progress += len(data)

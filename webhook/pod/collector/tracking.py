@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from webhook.contract import keys
-from webhook.contract.collector import MLFLOW_EXPERIMENT, PARAMETERS
-from webhook.contract.result import Result, jsonable
+from webhook.contract.collector import MLFLOW_EXPERIMENT, PARAMETERS, RANK_ID
+from webhook.contract.result import Ending, Result, jsonable
 from webhook.pod.collector.backlog import Backlog
 from webhook.pod.collector.mlflow import MlflowClient, MlflowError, trainer_variable, unsupported_login
 from webhook.pod.collector.trainer import TrainerExit
@@ -28,8 +28,7 @@ _PAUSE_SECONDS = 2
 _LONGEST_PAUSE_SECONDS = 30
 _FINISH_SECONDS = 10
 _HURRY_SECONDS = 6  # after this long, the rest is thinned to one batch, so that the status still gets through
-_INTERRUPTED = (130, 143)  # by SIGINT or SIGTERM
-_KILLED = 137
+_INTERRUPTED = (130, 137, 143)  # by SIGINT, SIGKILL or SIGTERM
 
 
 class _RunEnd(NamedTuple):
@@ -37,6 +36,7 @@ class _RunEnd(NamedTuple):
 
     status: str
     tags: dict[str, str]
+    last_values: dict[str, float]
 
 
 class Tracker:
@@ -67,7 +67,8 @@ class Tracker:
             "problems": "\n".join(result.problems)[:_LONGEST_VALUE],
             "exit_code": "unknown" if is_unwrapped else "",
         }
-        self._ending = _RunEnd("FINISHED" if is_unwrapped else _status(result, end), tags)
+        last_values = {name: metric.last for name, metric in result.metrics.items()}
+        self._ending = _RunEnd("FINISHED" if is_unwrapped else _status(result, end), tags, last_values)
         self._wake.set()
         self._thread.join(_FINISH_SECONDS)
         if self._thread.is_alive():
@@ -108,7 +109,7 @@ class _MlflowRun:
         run = _find_or_create(server, os.environ.get(keys.RUN_ID_VARIABLE) or pod)
         self._id = run["info"]["run_id"]
         tags = {each["key"]: each.get("value") for each in run["data"].get("tags", [])}
-        # For each metric: the last step of the pods before this one, and the number of our last point.
+        # For each metric: the last step of the pods before this one, and the number and step of our last point.
         self._progress_tag = f"trialhook.sent.{pod}"
         self._progress: dict[str, list[int]] = json.loads(tags.get(self._progress_tag) or "{}")
         self._last_steps = {each["key"]: int(each.get("step", 0)) for each in run["data"].get("metrics", [])}
@@ -124,9 +125,11 @@ class _MlflowRun:
         keys = {name: _key(name) for name in {point.name for point in points}}
         metrics = []
         for name, number, own_step, timestamp, value in points:
-            progress = self._progress.setdefault(_digest(name), [self._last_steps.get(keys[name], 0), 0])
+            progress = self._progress.setdefault(_digest(name), [self._last_steps.get(keys[name], 0), 0, 0])
             if number > progress[1]:
-                step, progress[1] = progress[0] + number if own_step is None else own_step, number
+                step = progress[0] + number if own_step is None else own_step
+                progress[1:] = number, step
+                self._last_steps[keys[name]] = max(step, self._last_steps.get(keys[name], step))
                 metrics.append({"key": keys[name], "step": step, "timestamp": timestamp, "value": jsonable(value)})
         if metrics:
             tag = {"key": self._progress_tag, "value": json.dumps(self._progress)}
@@ -135,15 +138,28 @@ class _MlflowRun:
         return bool(points)
 
     def end(self, ending: _RunEnd) -> None:
+        # MLflow deletes no point, and shows the newest at the highest step as the run's value. If an earlier attempt
+        # got further than this one, that would be a value which has been replaced.
+        now = time.time_ns() // 1_000_000
+        covers = [
+            {"key": _key(name), "step": highest, "timestamp": now, "value": jsonable(value)}
+            for name, value in ending.last_values.items()
+            if (sent := self._progress.get(_digest(name)))
+            and sent[2] < (highest := self._last_steps.get(_key(name), 0))
+        ]
+        if covers:
+            self._server.post("runs/log-batch", run_id=self._id, metrics=covers)
         for key, value in ending.tags.items():
             if value:
                 self._server.post("runs/set-tag", run_id=self._id, key=f"trialhook.{key}", value=value)
-        self._server.post("runs/update", run_id=self._id, status=ending.status, end_time=time.time_ns() // 1_000_000)
+        self._server.post("runs/update", run_id=self._id, status=ending.status, end_time=now)
 
 
 def _status(result: Result, end: TrainerExit | None) -> str:
     """MLflow's word for how the trainer ended."""
-    if result.stopped_by or not end or end.code in _INTERRUPTED or (end.code == _KILLED and not end.is_crash):
+    if end and end.ending:
+        return {Ending.FINISHED: "FINISHED", Ending.CRASHED: "FAILED"}.get(end.ending, "KILLED")
+    if result.stopped_by or not end or end.code in _INTERRUPTED:
         return "KILLED"
     return "FAILED" if end.code else "FINISHED"
 
@@ -166,8 +182,10 @@ def _find_or_create(server: MlflowClient, run_id: str) -> dict[str, Any]:
     experiment = os.environ.get(keys.EXPERIMENT_VARIABLE) or trial
     name = os.environ.get(MLFLOW_EXPERIMENT) or trainer_variable("MLFLOW_EXPERIMENT_NAME") or experiment
     experiment_id = _experiment_id(server, name)
-    run_id = re.sub(r"[^\w.-]", "_", run_id)  # a uid in a cluster; MLflow's filters have no escapes
-    wanted = f"tags.`trialhook.run_id` = '{run_id}'"
+    # In a cluster these are made of a uid. MLflow's filters have no escapes.
+    run_id, rank_id = (re.sub(r"[^\w.-]", "_", each) for each in (run_id, os.environ.get(RANK_ID, "")))
+    rank = "" if rank_id == run_id else rank_id.removeprefix(run_id).strip("-._")
+    wanted = f"tags.`trialhook.rank_id` = '{rank_id}'" if rank else f"tags.`trialhook.run_id` = '{run_id}'"
     runs: list[dict[str, Any]] = server.post("runs/search", experiment_ids=[experiment_id], filter=wanted).get(
         "runs", []
     )
@@ -175,6 +193,7 @@ def _find_or_create(server: MlflowClient, run_id: str) -> dict[str, Any]:
         return runs[0]
     tags = {
         "run_id": run_id,
+        "rank_id": rank_id,
         "trial": trial,
         "experiment": experiment,
         "namespace": os.environ.get(keys.NAMESPACE_VARIABLE),
@@ -182,7 +201,7 @@ def _find_or_create(server: MlflowClient, run_id: str) -> dict[str, Any]:
     created: dict[str, Any] = server.post(
         "runs/create",
         experiment_id=experiment_id,
-        run_name=trial,
+        run_name=f"{trial}-{rank}" if rank else trial,
         start_time=time.time_ns() // 1_000_000,
         tags=[{"key": f"trialhook.{key}", "value": value} for key, value in tags.items() if value],
     )["run"]
@@ -205,7 +224,7 @@ def _experiment_id(server: MlflowClient, name: str) -> str:
 
 def _key(name: str) -> str:
     """The name as a key that MLflow accepts. It refuses a whole batch for one odd character, or a path like `../a`."""
-    if re.fullmatch(r"\w[\w.: -]*(?:/\w[\w.: -]*)*", name):
+    if re.fullmatch(r"\w[\w. -]*(?:/\w[\w. -]*)*", name):
         return name
     return f"{re.sub(r'[^0-9A-Za-z]', '_', name)}.{_digest(name)}"
 

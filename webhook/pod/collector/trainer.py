@@ -1,10 +1,12 @@
 """Reads the files in which the wrapper reports on the trainer, and the one that holds the controller's stop order."""
 
+import contextlib
+import os
 from pathlib import Path
 from typing import NamedTuple
 
-from webhook.contract.collector import ATTEMPTS_FILE, EXIT_FILE, UNASKED
-from webhook.contract.result import Breach, decode_breach
+from webhook.contract.collector import ATTEMPTS_FILE, EXIT_FILE, INHERITED_FILE, LOST_OUTPUT
+from webhook.contract.result import Breach, Ending, decode_breach
 
 _LONGEST_REASON = 4096
 
@@ -12,7 +14,16 @@ _LONGEST_REASON = 4096
 class TrainerExit(NamedTuple):
     code: int
     time: int  # the exit file's mtime, which tells one attempt's end from the next
-    is_crash: bool  # it failed before anyone asked it to stop
+    ending: Ending | None  # None if the file has only the code
+    has_lost_output: bool
+
+
+class Inherited(NamedTuple):
+    """A file that metrics.path held before the trainer started."""
+
+    size: int
+    modified: int  # in seconds
+    last_bytes: bytes
 
 
 def has_started(directory: Path) -> bool:
@@ -24,8 +35,9 @@ def read_exit(directory: Path) -> TrainerExit | None:
     path = directory / EXIT_FILE
     try:
         with path.open(errors="replace") as file:
-            code, *rest = file.read(32).split()
-        return TrainerExit(int(code[:4]), path.stat().st_mtime_ns, UNASKED in rest)
+            code, *rest = file.read(64).split()
+        ending = next((each for each in Ending if each in rest), None)
+        return TrainerExit(int(code[:4]), path.stat().st_mtime_ns, ending, LOST_OUTPUT in rest)
     except (OSError, ValueError):  # not started, or "running"
         return None
 
@@ -37,6 +49,18 @@ def read_attempts(directory: Path) -> int:
             return max(file.read(1024 * 1024).count(b"\n"), 1)
     except OSError:
         return 1
+
+
+def read_inherited(directory: Path) -> dict[Path, Inherited]:
+    """The files that another run left at metrics.path."""
+    found = {}
+    with contextlib.suppress(OSError):
+        listing, _, last_bytes = (directory / INHERITED_FILE).read_bytes().partition(b"\n\n")
+        for line in listing.splitlines():
+            with contextlib.suppress(ValueError):
+                size, modified, name = line.split(b" ", 2)
+                found[Path(os.fsdecode(name))] = Inherited(int(size), int(modified), last_bytes)
+    return found
 
 
 def read_stop_order(control: Path) -> Breach | None:

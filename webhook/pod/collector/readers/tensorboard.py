@@ -19,6 +19,7 @@ from webhook.pod.collector.readers import events
 from webhook.pod.collector.readers.lines import ReaderContext
 from webhook.pod.collector.readers.naming import PLAIN
 from webhook.pod.collector.reports import Notation, Repeat, ReportSink, SeriesKey
+from webhook.pod.collector.trainer import Inherited
 
 _HEADER_BYTES, _FOOTER_BYTES = 12, 4
 _READ_BYTES = 64 * 1024
@@ -30,6 +31,7 @@ _MOST_FILES = 1000
 class RecordCursor:
     offset: int = 0
     is_resyncing: bool = False  # after damage or a skip, until the start of a record is found
+    inherited: int = 0  # the bytes that it had before the trainer started
 
 
 class EventFiles:
@@ -55,7 +57,13 @@ class EventFiles:
 
     @property
     def is_empty(self) -> bool:
-        return not self._cursors
+        return all(cursor.offset == cursor.inherited > 0 for cursor in self._cursors.values())
+
+    def skip_inherited(self, files: dict[Path, Inherited]) -> None:
+        """Passes over what other runs wrote."""
+        for path, (size, _, _) in files.items():
+            if path.is_relative_to(self._directory):
+                self._cursors[str(path.relative_to(self._directory))] = RecordCursor(size, inherited=size)
 
     def read(self, *, thorough: bool) -> bool:
         """Reads one chunk. False if there is none, or, unless `thorough`, if it is too soon to look again."""
@@ -85,9 +93,10 @@ class EventFiles:
     def _grown_files(self) -> list[str]:
         """The files with unread bytes, oldest first: a file's name begins with the time of its creation."""
         grown = []
-        for path in itertools.islice(_event_files(self._directory), _MOST_FILES + 1):
+        most = _MOST_FILES + sum(cursor.inherited > 0 for cursor in self._cursors.values())
+        for path in itertools.islice(_event_files(self._directory), most + 1):
             file = str(path.relative_to(self._directory))
-            if file not in self._cursors and len(self._cursors) == _MOST_FILES:
+            if file not in self._cursors and len(self._cursors) >= most:
                 self._add_problem(f"only {_MOST_FILES} event files are read; give metrics.path this trial's own folder")
             elif (size := path.stat().st_size) != (cursor := self._cursors.setdefault(file, RecordCursor())).offset:
                 cursor.offset = 0 if size < cursor.offset else cursor.offset
