@@ -10,4 +10,4 @@ spec:
     endpoint: http://minio.storage:9000 # remove for Amazon's own S3
     region: us-east-1
   env:
-  - {name: OUTPUT_URI, value: "s3://training/${namespace}/${experiment}/${trial}"}
+  - {name: OUTPUT_URI, value: "s3://training/${namespace}/${experiment}/$(TRIAL_RUN_ID)"}

@@ -99,6 +99,8 @@ def test_the_same_input_still_gets_all_that_it_got(path, flags):
     if not any("resources" in each for each in pod_of(today)["spec"]["containers"]):  # a BestEffort pod stays one
         for container in pod_of(expected)["spec"].get("initContainers", ()):
             container.pop("resources", None)
+    if expected["kind"] == "Job" or "ownerReferences" in expected["metadata"]:  # a trial's pods share one run id
+        expected = json.loads(json.dumps(expected).replace('{"fieldPath": "metadata.uid"}', "{}"))
     assert lost(expected, today) is None
 
 

@@ -63,7 +63,7 @@ spec:
   volumeMounts:
   - {name: data, mountPath: /data, readOnly: true, subPath: images}
   - {name: shm, mountPath: /dev/shm}
-  - {name: scratch, mountPath: /scratch, subPathExpr: $(TRIAL_NAME)}
+  - {name: scratch, mountPath: /scratch, subPathExpr: $(TRIAL_RUN_ID)}
   - {name: cache, mountPath: /cache, mountPropagation: HostToContainer}
   code: {claimName: code, subPath: "${experiment}", mountPath: /mnt/code}
   s3: {secretName: s3-keys, endpoint: "https://s3.example", region: eu-west-1}
@@ -76,7 +76,7 @@ spec:
     stopWhen:
     - {name: loss, comparison: greater, value: 10, startStep: 5}
     - {name: loss, patience: 5, startEpoch: 2}
-    - {name: accuracy, median: {minTrials: 3}}
+    - {name: accuracy, median: {minTrials: 3}, goal: maximize}
     objective: {name: loss, goal: minimize}
     resources: {requests: {cpu: 20m}, limits: {cpu: 100m, memory: 48Mi}}
     mlflow: {uri: "http://mlflow.tracking:5000", experiment: "${experiment}"}

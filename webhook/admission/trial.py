@@ -69,12 +69,20 @@ class Collection(NamedTuple):
         return self.has_peers or any(rule.median for rule in self.rules)
 
 
+class Ids(NamedTuple):
+    """The downward API fields that identify a trial's run, and one pod of it with its retries."""
+
+    run_field: str
+    rank_field: str  # the same as `run_field` in a run of one pod
+    annotations: Settings[str] = _NONE  # for those fields to read; an empty one is filled in on each Pod
+
+
 class Trial(Struct, frozen=True):
     name: str
     experiment: str
     labels: Settings[str]  # those that trialhook, Katib and the profiles give the pod
     annotations: Settings[str]
-    run_id_field: str
+    ids: Ids
     container: Setting[int]  # the primary container's index
     is_primary_pod: bool
     is_long_running: bool
@@ -82,6 +90,7 @@ class Trial(Struct, frozen=True):
     sweep: Setting[str] | None  # the annotation
     swept_variables: Container[str]
     collection: Collection | None
+    retries_interruptions: bool  # the wrapper must fail an interrupted trainer's container, so that it runs again
     argv: Setting[ArgvMode]
     shell: Setting[ShellMode]
     preemption: Setting[PreemptionMode] | None
@@ -100,4 +109,9 @@ class Trial(Struct, frozen=True):
     def wraps_command(self) -> bool:
         if self.katib:
             return bool(self.katib.collector and self.katib.collector.wraps)
-        return self.collection is not None and self.shell.value != "none"
+        return (self.collection is not None or self.retries_interruptions) and self.shell.value != "none"
+
+    @property
+    def is_wrapper_optional(self) -> bool:
+        """Whether no collector depends on the wrapper, so that a trainer which cannot have one runs bare."""
+        return self.collection is None and self.katib is None

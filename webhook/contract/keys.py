@@ -22,11 +22,12 @@ ANNOTATIONS = (METRICS, METRICS_OPTIONS, PRIMARY_CONTAINER, PREEMPTION, ARGV, SH
 
 # Annotations that we write.
 ORIGINAL = "trialhook.dev/original"
-RUN_ID = "trialhook.dev/run-id"  # on a sweep's pods
+RUN_ID = "trialhook.dev/run-id"  # where the uid of neither the Pod nor its Job tells the trial's run
+RANK_ID = "trialhook.dev/rank-id"  # in a run of several pods: one of them, with its retries
 STUCK = "trialhook.dev/stuck"  # the profiles' thresholds, as JSON in seconds
 STOP = "trialhook.dev/stop"  # set by the controller, to the JSON of the Breach that stops the pod
 ENDED = "trialhook.dev/ended"  # set by the controller on what it ends as stuck, to the JSON of the reason
-WRITTEN_BY_US = (ORIGINAL, RUN_ID, STUCK, STOP, ENDED)
+WRITTEN_BY_US = (ORIGINAL, RUN_ID, RANK_ID, STUCK, STOP, ENDED)
 
 RESULT_FINALIZER = "trialhook.dev/result"  # holds a pod until the controller has stored its result
 STUCK_CONDITION = "trialhook.dev/Stuck"  # on a pod that the controller ends; a sweep does not retry its index

@@ -40,6 +40,15 @@ QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 QUEUED_WHOLE = DISTRIBUTED | {"Job", "RayJob", "RayCluster", "RayService", "AppWrapper"}
 
 TEKTON_STEP = "step-"  # what Tekton puts before a step's name to name its container
+_ARGO_STEP = "workflows.argoproj.io/node-name"  # such as "wf[0].train(2)" for a second retry
+# The labels or annotations with which each controller numbers its pods.
+_RANK_MARKS = (
+    ("training.kubeflow.org/replica-type", "training.kubeflow.org/replica-index"),
+    ("volcano.sh/task-spec", "volcano.sh/task-index"),
+    ("ray.io/group", "ray.io/worker-group-replica-index", "ray.io/replica-host-index"),
+    ("ray.io/group", "ray.io/worker-group-replica-index"),
+    ("tekton.dev/taskRun",),
+)
 
 _GPU = re.compile(r"[^/]+/(?:[vp]?gpu(?:\..+)?|mig-.+|vgpu-number)|gpu\.intel\.com/(?:i915|xe)")
 
@@ -74,6 +83,21 @@ def runs_alone(workload: Workload, job_spec: Json) -> bool:
     sizes = (named(each.get("env"), "WORLD_SIZE") or {} for each in workload.spec["containers"])
     is_only_job = _labels(workload).get("jobset.sigs.k8s.io/global-replicas") == "1"
     return any(size.get("value") == "1" for size in sizes) or (is_only_job and job_spec.get("parallelism", 1) == 1)
+
+
+def rank_of(pod: Workload) -> str | None:
+    """What tells a Pod from its owner's other pods and stays the same when it is retried; None if nothing does."""
+    own = metadata(pod.pod)
+    marks: dict[str, str] = own.get("annotations", {}) | own.get("labels", {})
+    if step := marks.get(_ARGO_STEP):
+        return re.sub(r"\(\d+\)", "", step)
+    if marks.get("ray.io/node-type") == "head":
+        return "head"
+    for group in _RANK_MARKS:
+        if all(key in marks for key in group):
+            return "/".join(marks[key] for key in group)
+    name: str | None = own.get("name")
+    return name
 
 
 def _labels(workload: Workload) -> dict[str, str]:

@@ -11,7 +11,7 @@ spec:
     metadata:
       annotations:
         trialhook.dev/metric: loss
-        trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":"-"},"spec":{"containers":{"train":{"securityContext":{"allowPrivilegeEscalation":"-","seccompProfile":"-"},"env":"-"}}}},"job":{"metadata":{"labels":"-"}},"derived":"4bbae85095 86a5f4054a =a97db10782 =e38ce4b027 aaa7a5b6c2 b7c98cdef3 c6da11ad05 cde55dc2d4 ef182ec720 f37ae9720c","containers":"fetch train"}'
+        trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":"-"},"spec":{"containers":{"train":{"securityContext":{"allowPrivilegeEscalation":"-","seccompProfile":"-"},"env":"-"}}}},"job":{"metadata":{"labels":"-"}},"derived":"4bbae85095 86a5f4054a =a97db10782 =e38ce4b027 aaa7a5b6c2 b7c98cdef3 c6da11ad05 ef182ec720 f2db4dbf3a f37ae9720c","containers":"fetch train"}'
       labels:
         trialhook.dev/trial: a-job-with-a-name-that-is-longer-than-any-label-valu-7f94926c12
     spec:
@@ -32,7 +32,7 @@ spec:
         - name: TRIAL_RUN_ID
           valueFrom:
             fieldRef:
-              fieldPath: metadata.uid
+              fieldPath: metadata.labels['batch.kubernetes.io/controller-uid']
         image: registry.invalid/absent:1
         name: train
         securityContext:

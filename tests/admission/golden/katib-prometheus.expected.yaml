@@ -2,7 +2,9 @@ apiVersion: v1
 kind: Pod
 metadata:
   annotations:
-    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":{"team":"eb8bf0d80db3","trialhook.dev/trial":"-","katib.kubeflow.org/experiment":"-","katib.kubeflow.org/trial":"-","trialhook.dev/experiment":"-"}},"spec":{"containers":{"main":{"env":"-"},"metrics-collector":"-"},"shareProcessNamespace":"-"}},"derived":"04e181aeec 1303679654 296722ad52 2b21e1c907 4130dcf4c8 4ee0780d22 50146e90e5 5bce54616a 700f1705db 77678b5dd6 9c0c1d3427 =bbc9e8933b =c14d9e7140 e79f9a5fab efa501afb1","containers":"main metrics-collector"}'
+    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":{"team":"eb8bf0d80db3","trialhook.dev/trial":"-","katib.kubeflow.org/experiment":"-","katib.kubeflow.org/trial":"-","trialhook.dev/experiment":"-"},"annotations":"-"},"spec":{"containers":{"main":{"env":"-"},"metrics-collector":"-"},"shareProcessNamespace":"-"}},"derived":"04e181aeec 1303679654 296722ad52 2a2ec8a94f 2b21e1c907 4130dcf4c8 4a141257fe 50146e90e5 5bce54616a 700f1705db 77678b5dd6 9c0c1d3427 =bbc9e8933b =c14d9e7140 e79f9a5fab efa501afb1 fa23c4f7cf","containers":"main metrics-collector"}'
+    trialhook.dev/rank-id: owner-uid-7731e4029391
+    trialhook.dev/run-id: owner-uid
   labels:
     katib.kubeflow.org/experiment: search
     katib.kubeflow.org/trial: search-7
@@ -38,7 +40,7 @@ spec:
     - name: TRIAL_RUN_ID
       valueFrom:
         fieldRef:
-          fieldPath: metadata.uid
+          fieldPath: metadata.annotations['trialhook.dev/run-id']
     - name: KATIB_TRIAL_NAME
       valueFrom:
         fieldRef:

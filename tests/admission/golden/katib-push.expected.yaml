@@ -2,7 +2,9 @@ apiVersion: v1
 kind: Pod
 metadata:
   annotations:
-    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":{"team":"eb8bf0d80db3","trialhook.dev/trial":"-","katib.kubeflow.org/experiment":"-","katib.kubeflow.org/trial":"-","trialhook.dev/experiment":"-"}},"spec":{"containers":{"main":{"env":"-"}}}},"derived":"04e181aeec 1303679654 296722ad52 2b21e1c907 4130dcf4c8 4ee0780d22 700f1705db 77678b5dd6 =593a3afe6e =c14d9e7140 e79f9a5fab efa501afb1","containers":"main"}'
+    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":{"team":"eb8bf0d80db3","trialhook.dev/trial":"-","katib.kubeflow.org/experiment":"-","katib.kubeflow.org/trial":"-","trialhook.dev/experiment":"-"},"annotations":"-"},"spec":{"containers":{"main":{"env":"-"}}}},"derived":"04e181aeec 1303679654 296722ad52 2a2ec8a94f 2b21e1c907 4130dcf4c8 4a141257fe 700f1705db 77678b5dd6 =593a3afe6e =c14d9e7140 e79f9a5fab efa501afb1 fa23c4f7cf","containers":"main"}'
+    trialhook.dev/rank-id: owner-uid-7731e4029391
+    trialhook.dev/run-id: owner-uid
   labels:
     katib.kubeflow.org/experiment: search
     katib.kubeflow.org/trial: search-7
@@ -38,7 +40,7 @@ spec:
     - name: TRIAL_RUN_ID
       valueFrom:
         fieldRef:
-          fieldPath: metadata.uid
+          fieldPath: metadata.annotations['trialhook.dev/run-id']
     - name: KATIB_TRIAL_NAME
       valueFrom:
         fieldRef:

@@ -130,3 +130,17 @@ def test_preview_warns_while_the_collectors_image_is_the_placeholder(flags, imag
     result = trialhook("preview", "-", *flags, stdin=json.dumps(job(annotations=METRICS)))
     assert ("the collector's image is the placeholder" in result.stderr) is (image is None)
     assert f"image: {image or 'trialhook:'}" in result.stdout
+
+
+@pytest.mark.parametrize("rule", ["patience: 2", "median: {minTrials: 3}, startEpoch: 2"])
+def test_a_rule_is_refused_until_its_direction_is_certain(rule):
+    def asking(options):
+        return pod(annotations={"trialhook.dev/metrics": "score", "trialhook.dev/metrics-options": options})
+
+    unsure = f"stopWhen: [{{name: score, {rule}}}]"
+    assert "stopWhen[0]: the name 'score' does not say whether lower or higher is better; add `goal:" in denial(
+        asking(unsure)
+    )
+    assert preview(asking(unsure + "\nobjective: {name: score, goal: maximize}")).spec["initContainers"]
+    (collector,) = preview(asking(unsure.replace("score", "score, goal: minimize"))).spec["initContainers"]
+    assert collector["args"][1].endswith('"goal":"minimize"}')

@@ -3,7 +3,9 @@ import pytest
 from tests.support import kubelet
 from tests.support.objects import container, job, pod, pod_from, profile
 from tests.support.previewing import denial, once, preview
+from tests.support.registry import registry
 from tests.support.server import serve
+from webhook.contract import wrapper
 
 SWEEP = "trialhook.dev/sweep"
 GRID = "LR: [1e-3, 010, no]\nDIR:\n- $HOME\n- '$(LR) x'\n"
@@ -115,12 +117,15 @@ def test_the_collector_mounts_the_folder_that_a_point_names(folder, sources):
     assert found == ["1e-3/0", "$HOME/1"]
 
 
-@pytest.mark.parametrize("mount", [{}, {"subPath": "runs"}, {"subPathExpr": "$(TRIAL_EXPERIMENT)"}])
+@pytest.mark.parametrize(
+    "mount", [{}, {"subPath": "runs"}, {"subPathExpr": "$(TRIAL_EXPERIMENT)"}, {"subPathExpr": "$(TEAM)"}]
+)
 def test_a_metrics_file_that_all_points_would_share_is_refused(mount):
-    assert "give that mount `subPathExpr: $(TRIAL_NAME)`" in denial(*writing_to(CLAIM, mount))
+    env = [{"name": "TEAM", "value": "vision/$(TRIAL_NAMESPACE)"}]
+    assert "give that mount `subPathExpr: $(TRIAL_RUN_ID)`" in denial(*writing_to(CLAIM, mount, env=env))
 
 
-@pytest.mark.parametrize(("volume", "mount"), [(CLAIM, {"subPathExpr": "$(TRIAL_NAME)"}), ({"emptyDir": {}}, {})])
+@pytest.mark.parametrize(("volume", "mount"), [(CLAIM, {"subPathExpr": "$(TRIAL_RUN_ID)"}), ({"emptyDir": {}}, {})])
 def test_a_metrics_file_of_each_points_own_is_read(volume, mount):
     (collector,) = preview(*writing_to(volume, mount)).spec["initContainers"]
     assert collector["volumeMounts"][1].items() >= {"name": "out", **mount}.items()
@@ -146,3 +151,48 @@ def test_an_edit_that_cannot_do_what_it_seems_to_gets_a_warning(tmp_path, edited
         stored = server.admit(sweep("LR: [1, 2]", backoffLimit=1)).object
         warnings = server.admit(edited, operation="UPDATE", oldObject=stored).warnings
     assert [each.partition(":")[0] for each in warnings] == fields
+
+
+def without_metrics(trainer, annotations=None, **spec):
+    return job(trainer, metadata={"annotations": {SWEEP: "LR: [1]"} | (annotations or {})}, **spec)
+
+
+def test_a_sweep_without_metrics_gets_a_wrapper_that_needs_nothing_of_the_image():
+    [result] = pods_of(without_metrics(container()), count=1)
+    wrapped, (copier,) = wrapper.parse(result.container["command"]), result.spec["initContainers"]
+    assert (wrapped.shell[0], wrapped.script) == ("/var/lib/trialhook/shell/busybox", wrapper.STUB)
+    assert (wrapped.settings[-1], wrapped.command) == ("retry", ["python", "fit.py"])
+    assert copier["command"][-1].endswith(f"/wrapper.sh {wrapped.setting('dir')}")
+
+
+def test_a_sweep_without_metrics_is_wrapped_if_its_registry_answers_and_runs_bare_if_not(tmp_path):
+    with registry(tmp_path) as images:
+        image = images.push("fit:1", entrypoint=["fit"])
+        found, missing = (
+            preview(without_metrics(container(image=each, command=None)), env=images.env)
+            for each in (image, f"{image}0")
+        )
+    assert wrapper.parse(found.container["command"]).command == ["fit"]
+    assert ("command" in missing.container, "initContainers" in missing.spec) == (False, False)
+    assert "could not be read from its registry; set `command`" in missing.stderr
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        without_metrics(container(), {"trialhook.dev/shell": "none"}),
+        without_metrics(container(), os={"name": "windows"}),
+        without_metrics(container(command=["/init"])),
+        without_metrics(container(command=["sh", "-c", "trap 'kill 0' EXIT; fit"])),
+        without_metrics(container(env=[{"name": "my.var", "value": "1"}])),
+    ],
+)
+def test_a_sweep_without_metrics_that_a_wrapper_would_break_runs_bare(written):
+    result = preview(written)
+    assert result.container["command"] == written["spec"]["template"]["spec"]["containers"][0]["command"]
+    assert "initContainers" not in result.spec
+
+
+def test_a_pod_with_no_index_is_refused_with_each_cause():
+    stored = preview(sweep()).object
+    assert "this Pod has no index in the annotation batch.kubernetes.io/" in denial(pod_from(stored), stored)

@@ -13,13 +13,13 @@ from tests.contract.wrapper.trainers import SAVER, STOP_RULE, python, script, st
 from tests.support import kubelet
 from tests.support.objects import container, profile
 from tests.support.waiting import until
-from webhook.contract.collector import ATTEMPT_MARK, ATTEMPTS_FILE, UNASKED
+from webhook.contract.collector import ATTEMPT_MARK, ATTEMPTS_FILE
 
 
 @pytest.mark.parametrize(("text", "code"), [("exit 0", 0), ("exit 3", 3), ("exit 255", 255), ("kill -KILL $$", 137)])
 def test_the_exit_code_is_the_trainers(node, text, code):
     assert node.run(node.admit(script(text))) == (code, b"", b"")
-    assert (node.volume / "exit").read_text() == (f"{code} {UNASKED}\n" if code else "0\n")
+    assert (node.volume / "exit").read_text() == (f"{code} crashed\n" if code else "0 finished\n")
 
 
 def test_output_goes_both_to_the_log_and_to_the_collector(node):
@@ -122,6 +122,7 @@ def test_a_volume_that_takes_no_file_is_reported_and_the_trainer_runs(node):
     code, output, errors = node.run(node.admit(script("echo trained; exit 5")))
     assert (code, output) == (5, b"trained\n")
     assert b"metrics are lost" in errors
+    assert (node.volume / "exit").read_text() == "5 crashed lost-output\n"
 
 
 @pytest.mark.parametrize("under_shell", [False, True])
@@ -145,9 +146,10 @@ def test_a_term_close_behind_the_order_to_kill_does_not_spare_the_trainer(node, 
     process = started(node, node.admit(script("trap '' TERM; echo ready; exec sleep 100"), STOP_RULE))
     [keeper] = children(process.pid)
     until(lambda: len(children(keeper)) == 2, what="the keeper to watch for a stop")
+    (node.volume / "stop").touch()
     os.kill(keeper, signal.SIGXCPU)
     time.sleep(microseconds / 1e6)
     with contextlib.suppress(ProcessLookupError):
         os.kill(keeper, signal.SIGTERM)
     assert process.wait(20) == 0
-    assert (node.volume / "exit").read_text() == "137\n"
+    assert (node.volume / "exit").read_text() == "137 stopped\n"

@@ -70,7 +70,7 @@ def image_needs(workload: Workload, trial: Trial) -> tuple[dict[str, set[Need]],
     required, optional = defaultdict[str, set[Need]](set), defaultdict[str, set[Need]](set)
     primary = workload.spec["containers"][trial.container.value]["name"]
     if wrapper.needs_command(workload, trial):
-        required[primary].add("command")
+        (optional if trial.is_wrapper_optional else required)[primary].add("command")
     if image.needs_digest(workload, trial):
         required[primary].add("digest")
     if metrics_path.needs_image(workload, trial):

@@ -126,7 +126,7 @@ def _add_collector(spec: Json, trainer: Json, trial: Trial, wanted: Collection) 
     spec.setdefault("initContainers", []).append(collector)
     containers = len(spec["containers"]) + len(spec["initContainers"]) + (trial.shell.value == "injected")
     share = {"name": protocol.RESULT_BYTES, "value": str(_MESSAGE_BYTES_PER_POD // (containers + _LATER_CONTAINERS))}
-    collector |= {"restartPolicy": "Always", "env": [*env.identity(trial), share]}
+    collector |= {"restartPolicy": "Always", "env": [*env.collector_identity(trial), share]}
     return collector
 
 

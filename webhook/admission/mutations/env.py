@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator
 
 from webhook.admission.mutations.notes import WRITTEN, Note, Notes, changed, left_out, left_out_loudly, warning
 from webhook.admission.trial import OWN_NAME, Trial
-from webhook.contract import katib, keys, neighbours
+from webhook.contract import collector, katib, keys, neighbours
 from webhook.contract.profile.model import S3, Wandb
 from webhook.contract.profile.settings import BUILT_IN, Settings
 from webhook.kube import Json, names
@@ -78,7 +78,12 @@ def _source_key(reference: Json) -> tuple[str, ...]:
 
 
 def identity(trial: Trial) -> list[Json]:
-    return [*_IDENTITY, _field(keys.RUN_ID_VARIABLE, trial.run_id_field)]
+    return [*_IDENTITY, _field(keys.RUN_ID_VARIABLE, trial.ids.run_field)]
+
+
+def collector_identity(trial: Trial) -> list[Json]:
+    is_one_of_several = trial.ids.rank_field != trial.ids.run_field
+    return identity(trial) + ([_field(collector.RANK_ID, trial.ids.rank_field)] if is_one_of_several else [])
 
 
 def _groups(workload: Workload, path: str, container: Json, trial: Trial) -> Generator[Note, None, list[_Group]]:
@@ -142,7 +147,7 @@ def _wandb(wandb: Wandb, trial: Trial) -> Iterator[Json]:
         WANDB_NAME=OWN_NAME if trial.sweep else literal(trial.name), WANDB_RUN_GROUP=literal(trial.experiment)
     )
     if trial.is_primary_pod:
-        yield _field("WANDB_RUN_ID", trial.run_id_field)
+        yield _field("WANDB_RUN_ID", trial.ids.rank_field)
         yield from _values(WANDB_RESUME="allow")  # or a retry, which has the same id, is refused
 
 

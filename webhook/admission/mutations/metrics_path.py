@@ -46,7 +46,7 @@ def warn_of_variables(options: Metrics) -> Notes:
     if options.path and references(options.path.value):
         yield warning(
             f"metrics.path ({options.path.source}): $(...) in it is not expanded; for a folder of each trial's own,"
-            " give a fixed path, on a mount with `subPathExpr: $(TRIAL_NAME)`"
+            " give a fixed path, on a mount with `subPathExpr: $(TRIAL_RUN_ID)`"
         )
 
 
@@ -59,11 +59,11 @@ def find_or_mount(workload: Workload, trial: Trial, options: Metrics) -> tuple[J
     _, trainer = workload.container(trial.container.value)
     if found := mounts.holding(trainer, path):  # which may be a mount of the file alone
         mount = found[0]
-        if trial.sweep and (kind := _shared_volume_kind(workload.spec, mount)):
+        if trial.sweep and (kind := _shared_volume_kind(workload.spec, trainer, mount)):
             raise Denial(
                 "bad_metrics",
                 f"metrics.path ({options.path.source}): it is on the {kind} volume {mount['name']}, so each trial of"
-                " the sweep would report the others' values; give that mount `subPathExpr: $(TRIAL_NAME)`",
+                " the sweep would report the others' values; give that mount `subPathExpr: $(TRIAL_RUN_ID)`",
             )
     elif hidden := next(_hidden_by_volume(directory, trainer, trial.images.get(trainer["name"], ImageConfig())), None):
         raise Denial(
@@ -78,10 +78,14 @@ def find_or_mount(workload: Workload, trial: Trial, options: Metrics) -> tuple[J
     return mount, posixpath.relpath(options.path.value, "/" + mount["mountPath"].lstrip("/"))
 
 
-def _shared_volume_kind(spec: Json, mount: Json) -> str | None:
+def _shared_volume_kind(spec: Json, trainer: Json, mount: Json) -> str | None:
     """The kind of the mount's volume, if all of a Job's pods see the same files there."""
     volume = named(spec.get("volumes"), mount["name"]) or {}
-    is_own_folder = references(mount.get("subPathExpr", "")) - {keys.EXPERIMENT_VARIABLE, keys.NAMESPACE_VARIABLE}
+    variables = references(mount.get("subPathExpr", "")[:MAX_PATH])
+    for entry in reversed(trainer.get("env", ())):
+        if entry["name"] in variables and "valueFrom" not in entry:
+            variables = variables - {entry["name"]} | references(entry.get("value", "")[:MAX_PATH])
+    is_own_folder = variables - {keys.EXPERIMENT_VARIABLE, keys.NAMESPACE_VARIABLE}
     return None if is_own_folder else next((kind for kind in _SHARED_VOLUMES if kind in volume), None)
 
 

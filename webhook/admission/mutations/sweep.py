@@ -57,7 +57,12 @@ def give_point(workload: Workload) -> Notes:
     asked = Setting(annotations[keys.SWEEP], f"metadata.annotations[{keys.SWEEP}]")
     written, job = annotations.get(sweep.INDEX, ""), workload.owning_job
     if not job or not written.isascii() or not written.isdigit() or len(written) > 6:
-        raise _bad(asked, "its Job was created before it could be made a sweep; delete the Job and create it again")
+        raise _bad(
+            asked,
+            f"this Pod has no index in the annotation {sweep.INDEX}, so it is no point of a sweep. If its Job got the"
+            " sweep only after it was created, or was created while trialhook did not see it, delete the Job and create"
+            " it again; if you made the Pod yourself, remove the sweep from it",
+        )
     labels[keys.TRIAL] = sweep.trial_name(labels[keys.TRIAL], int(written))
     annotations[keys.RUN_ID] = f"{job.get('uid', job['name'])}-{written}"
     yield changed("each index of a sweep is a trial of its own", asked.source)

@@ -10,6 +10,7 @@ from webhook.admission.mutations import katib as katib_volumes
 from webhook.admission.mutations.notes import Notes, changed, warning
 from webhook.admission.trial import Trial
 from webhook.contract import collector, keys, wrapper
+from webhook.contract.profile.settings import BUILT_IN
 from webhook.errors import Denial
 from webhook.kube import Json, defaults
 from webhook.kube.expansion import literal
@@ -18,6 +19,8 @@ from webhook.kube.workloads import Workload, named
 _SHELL_DIRECTORY = "/var/lib/trialhook/shell"
 _COPIER_LIMITS = {"cpu": "100m", "memory": "32Mi"}
 _COPIER_REQUESTS = {"cpu": "10m", "memory": "16Mi"}
+# An init system, or a script that signals its own process group.
+_MUST_BE_FIRST_PROCESS = re.compile(r"^(?:/init|/sbin/init|/\S*/systemd)(?: |$)|\bkill (?:-\S+ ){0,2}(?:0\b|-\$)")
 
 
 def needs_command(workload: Workload, trial: Trial) -> bool:
@@ -28,7 +31,10 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
     if not trial.wraps_command:
         return
     path, container = workload.container(trial.container.value)
-    source = _source_of_metrics(trial)
+    source = _source_of_wrapper(trial)
+    if trial.is_wrapper_optional and (obstacle := _obstacle(container, trial)):
+        yield warning(f"{path}.command: if it is evicted and exits with 0, it is not run again, since {obstacle}")
+        return
     shell = ["/bin/sh"]
     if trial.shell.value == "injected":
         shell = [f"{_inject_shell(workload.spec, container, trial)}/busybox", "sh"]
@@ -49,7 +55,7 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
         return
     else:
         from_image = [] if command else _image_words(path, container, trial)
-        if trial.argv.value == "katib":
+        if trial.argv.value == "katib" and not trial.is_wrapper_optional:
             argv = as_katib_reads(from_image, container, shell)
         else:
             argv = Argv(from_image + command)
@@ -66,18 +72,40 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
     wrapped = wrapper.Wrapped(shell, script, settings, argv.command).to_words()
     if wrapped != command:
         container["command"] = wrapped
-        yield changed("runs the command unchanged, and tells the collector what it prints and how it ends", source)
+        if trial.is_wrapper_optional:
+            yield changed("runs the command unchanged, and has it run again if it is interrupted", source)
+        else:
+            yield changed("runs the command unchanged, and tells the collector what it prints and how it ends", source)
 
 
-def _source_of_metrics(trial: Trial) -> str:
-    """Returns what asked for the metrics, and so for the wrapper, as --explain names it."""
+def _source_of_wrapper(trial: Trial) -> str:
+    """Returns what asked for the metrics or the sweep, and so for the wrapper, as --explain names it."""
     if trial.katib:
         return trial.katib.source
-    return trial.collection.names.source if trial.collection else ""
+    asked = trial.collection.names if trial.collection else trial.sweep
+    return asked.source if asked else BUILT_IN
+
+
+def _obstacle(container: Json, trial: Trial) -> str | None:
+    """Why a wrapper could keep this container from running as it does bare, with the fix; None if nothing says so."""
+    words = container.get("command", [])
+    if wrapper.is_among(words + container.get("args", [])):
+        return None
+    if not words and (image := trial.images.get(container["name"])):
+        words = [*image.entrypoint, *(container.get("args") or image.cmd)]
+    if not words:
+        return "the image's ENTRYPOINT could not be read from its registry; set `command`"
+    if _MUST_BE_FIRST_PROCESS.search(" ".join(words + container.get("args", []))):
+        return "it must be its container's first process, and gets no wrapper; have it exit with 143 on SIGTERM"
+    if odd := _odd_variables(container):
+        return f"a wrapper would drop the variable {odd[0]}; use letters, digits and _ in its name"
+    return None
 
 
 def _script(spec: Json, trial: Trial, argv: Argv, earlier: wrapper.Wrapped | None) -> str:
-    """The stub if the pod's collector brings wrapper.sh, and otherwise a whole script."""
+    """The stub if a container of ours brings wrapper.sh, and otherwise a whole script."""
+    if trial.is_wrapper_optional and trial.shell.value == "injected":
+        return earlier.script if earlier else wrapper.STUB
     sidecar, is_for_katib = collector.container_in(spec), bool(trial.katib and trial.katib.collector)
     if sidecar and not is_for_katib and tuple(sidecar.get("command", ())) == wrapper.COLLECTOR_COMMAND:
         # If wrapper.sh never came, the stub could not run words that are yet to be joined.
@@ -106,6 +134,12 @@ def _settings(spec: Json, trainer: Json, trial: Trial, argv: Argv, shell: list[s
         if wanted.obeys_controller:
             mode.append(f"control={collector_volumes.control_mount(spec, trainer)['mountPath']}/{collector.STOP_FILE}")
         mode += ["peers"] if wanted.has_peers else []
+    elif trial.shell.value == "injected":
+        directory = posixpath.dirname(shell[0])
+    else:
+        directory = collector_volumes.shared_mount(spec, trainer)["mountPath"]
+    if trial.retries_interruptions:
+        mode.append("retry")
     settings = [f"dir={directory}", f"grace={spec.get('terminationGracePeriodSeconds', defaults.GRACE_SECONDS)}"]
     if log:
         settings.append(f"log={log}")
@@ -125,8 +159,12 @@ def _image_words(path: str, container: Json, trial: Trial) -> list[str]:
     return [literal(word) for word in words]
 
 
+def _odd_variables(container: Json) -> list[str]:
+    return [entry["name"] for entry in container.get("env", ()) if not entry["name"].isidentifier()]
+
+
 def _warn_of_lost_variables(path: str, container: Json) -> Notes:
-    if odd := [entry["name"] for entry in container.get("env", ()) if not entry["name"].isidentifier()]:
+    if odd := _odd_variables(container):
         yield warning(
             f"{path}.env: most shells drop {', '.join(odd[:5])} from a wrapped command; use letters, digits and _"
         )
@@ -140,7 +178,7 @@ def _inject_shell(spec: Json, trainer: Json, trial: Trial) -> str:
     if not named(spec.get("initContainers"), keys.SHELL_CONTAINER):
         resources = fitting.usual_resources(spec, trial, _COPIER_REQUESTS, _COPIER_LIMITS)
         copier = added.own_container(keys.SHELL_CONTAINER, trial, spec, trainer, resources)
-        copier["command"] = ["/bin/busybox", "cp", "/bin/busybox", f"{_SHELL_DIRECTORY}/busybox"]
+        copier["command"] = wrapper.copier_command(_SHELL_DIRECTORY, with_script=trial.is_wrapper_optional)
         added.share_mount(mount, trainer, copier, mountPath=_SHELL_DIRECTORY)
         spec.setdefault("initContainers", []).append(copier)
     return str(mount["mountPath"])

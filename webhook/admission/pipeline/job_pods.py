@@ -1,6 +1,7 @@
 """The Pod of a Job that we have admitted. It keeps what its template has, and gets only what a template cannot hold."""
 
 from webhook.admission.mutations import collector, sweep
+from webhook.admission.mutations.metadata import give_ids
 from webhook.admission.pipeline.admission import Admission
 from webhook.admission.pipeline.mutating import mutate
 from webhook.admission.pipeline.record import Record
@@ -34,6 +35,7 @@ async def admit(pod: Workload, record: Record, request: Request, admission: Admi
     from_template = record.containers_of(pod)
     if _may_need_more(pod, from_template, request):
         await _add_what_is_missing(pod, from_template, request, admission)
+    admission.run(give_ids(pod), pod)
     admission.run(sweep.give_point(pod), pod)
 
 

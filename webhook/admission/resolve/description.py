@@ -89,7 +89,9 @@ async def _trial(candidate: Candidate, subject: Subject, chosen: Selection, *, m
             katib = await katib_objects.with_collector(katib, owners.katib_trial[1], request)
     elif may_collect:
         collection = metrics.plan(workload, asked, chosen, owners, warnings, is_primary_pod=is_primary_pod)
-    shell = _shell(asked, defaults, collection, katib)
+    retries_interruptions = sweep is not None and may_collect and not workload.is_windows
+    shell = _shell(asked, defaults, collection, katib, retries_interruptions=retries_interruptions)
+    ids = identity.ids(workload, owners, subject.labels[keys.TRIAL].value, is_sweep=sweep is not None)
     stuck = {} if katib else _stuck_annotation(defaults)
     warnings += await _warn_if_no_controller(request, collection, stuck)
 
@@ -98,8 +100,8 @@ async def _trial(candidate: Candidate, subject: Subject, chosen: Selection, *, m
         name=subject.labels[keys.TRIAL].value,
         experiment=chosen.experiment,
         labels=chosen.labels,
-        annotations={**asked, **defaults.annotations, **stuck},
-        run_id_field=f"metadata.annotations['{keys.RUN_ID}']" if sweep else identity.run_id_field(workload, owners),
+        annotations={**asked, **defaults.annotations, **stuck, **ids.annotations},
+        ids=ids,
         container=chosen.container,
         is_primary_pod=is_primary_pod,
         is_long_running=neighbours.serves(workload, owners.kinds(workload)),
@@ -107,6 +109,7 @@ async def _trial(candidate: Candidate, subject: Subject, chosen: Selection, *, m
         sweep=sweep,
         swept_variables=annotations.swept_variables(sweep) if sweep else (),
         collection=collection,
+        retries_interruptions=retries_interruptions,
         argv=_argv(asked, defaults, katib),
         shell=shell,
         preemption=annotations.choice(asked, keys.PREEMPTION, _PREEMPTION_MODES) or defaults.preemption.mode,
@@ -179,12 +182,18 @@ def _broken_profiles(chosen: Selection) -> Iterator[str]:
 
 
 def _shell(
-    asked: Settings[str], defaults: Defaults, collection: Collection | None, katib: Katib | None
+    asked: Settings[str],
+    defaults: Defaults,
+    collection: Collection | None,
+    katib: Katib | None,
+    *,
+    retries_interruptions: bool,
 ) -> Setting[ShellMode]:
     shell = annotations.choice(asked, keys.SHELL, _SHELL_MODES) or defaults.command.shell
     if shell and shell.value == "none":
         metrics.require_no_wrapper(shell.source, collection, katib)
-    return shell or Setting("image", BUILT_IN)
+    # Whoever asks for no metrics has not been told that the image needs a shell.
+    return shell or Setting("injected" if retries_interruptions and not collection else "image", BUILT_IN)
 
 
 def _argv(asked: Settings[str], defaults: Defaults, katib: Katib | None) -> Setting[ArgvMode]:

@@ -1,9 +1,11 @@
 """Who a trial is: its name, its run, and the container that trains."""
 
 import random
+import zlib
 from collections.abc import Iterator
 
 from webhook.admission.resolve.owners import Owners
+from webhook.admission.trial import Ids
 from webhook.contract import keys, neighbours
 from webhook.contract.neighbours import PROXIES
 from webhook.contract.profile.settings import BUILT_IN, Setting
@@ -13,6 +15,12 @@ from webhook.kube.workloads import Workload, metadata, named
 
 _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 _SUFFIX_ALPHABET = "bcdfghjklmnpqrstvwxz2456789"  # the API server's own, which spells no words
+
+_POD_UID = "metadata.uid"
+_JOB_UID = "metadata.labels['batch.kubernetes.io/controller-uid']"
+_RUN_ANNOTATION = f"metadata.annotations['{keys.RUN_ID}']"
+_RANK_ANNOTATION = f"metadata.annotations['{keys.RANK_ID}']"
+_FOR_EACH_POD = Setting("", BUILT_IN)
 
 
 def trial_name(workload: Workload, owners: Owners) -> Setting[str]:
@@ -29,16 +37,45 @@ def trial_name(workload: Workload, owners: Owners) -> Setting[str]:
     raise Denial("malformed", "metadata.name: is missing, and so is metadata.generateName; add one of them")
 
 
-def run_id_field(workload: Workload, owners: Owners) -> str:
-    """Returns the downward API field that identifies a run: the Job's uid if it has one pod, else the pod's.
+def ids(workload: Workload, owners: Owners, name: str, *, is_sweep: bool) -> Ids:
+    """Returns where the pods of the trial `name` find the id of its run, and that of their own rank."""
+    if is_sweep:
+        return Ids(_RUN_ANNOTATION, _RUN_ANNOTATION)
+    job = owners.job_of(workload)
+    if neighbours.serves(workload, owners.kinds(workload)):
+        return Ids(_POD_UID, _POD_UID)
+    shared = _run_id_from_owner(workload, owners, name)
+    if job is None and shared is None:
+        return Ids(_POD_UID, _POD_UID)
 
-    That makes the retries of a one-pod Job one run. A Job with a manual selector does not put its uid on its pods.
-    """
-    if (job := owners.job_of(workload)) is not None:
-        spec = job.get("spec", {})
-        if max(spec.get("parallelism", 1), spec.get("completions", 1)) <= 1 and not spec.get("manualSelector"):
-            return "metadata.labels['batch.kubernetes.io/controller-uid']"
-    return "metadata.uid"
+    spec = (job or {}).get("spec", {})
+    annotations = {keys.RUN_ID: shared} if shared else {}
+    if spec.get("manualSelector"):  # such a Job does not put its uid on its pods
+        annotations.setdefault(keys.RUN_ID, _FOR_EACH_POD)
+    run_field = _RUN_ANNOTATION if annotations else _JOB_UID
+    has_several_pods = max(spec.get("parallelism", 1), spec.get("completions", 1)) > 1
+    if not shared and not has_several_pods:
+        return Ids(run_field, run_field, annotations)
+    if job is not None:
+        has_rank = not has_several_pods or spec.get("completionMode") == "Indexed"
+    else:
+        has_rank = not workload.is_pod or neighbours.rank_of(workload) is not None
+    if not has_rank:
+        return Ids(run_field, _POD_UID, annotations)
+    return Ids(run_field, _RANK_ANNOTATION, annotations | {keys.RANK_ID: _FOR_EACH_POD})
+
+
+def _run_id_from_owner(workload: Workload, owners: Owners, name: str) -> Setting[str] | None:
+    """The run id that the topmost owner gives its Jobs and Pods; None if only a Job or a Katib Trial is above."""
+    if workload.is_nested:
+        return _FOR_EACH_POD if workload.root.get("kind") in neighbours.QUEUED_WHOLE else None
+    above = [ref for ref, _ in owners.chain if ref.kind != "Trial"]
+    if not (above[1:] if workload.owning_job else above):
+        return None
+    top = above[-1]
+    # A workflow may label its steps as different trials, which must not share a folder.
+    suffix = "" if name == names.label_safe(top.name) else f"-{zlib.crc32(name.encode()):08x}"
+    return Setting(f"{top.uid or top.name}{suffix}", str(top))
 
 
 def earlier_trainer(workload: Workload) -> Setting[str] | None:

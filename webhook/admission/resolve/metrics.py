@@ -40,6 +40,7 @@ def plan(
     if workload.is_windows:
         warnings.append(f"{names.source}: metrics are not collected from Windows pods")
         return None
+    _require_directions(options)
     if any(rule.median for rule in rules) and keys.EXPERIMENT not in chosen.labels:
         warnings.append(f"the median rule has no other trials to compare this one with; label them {keys.EXPERIMENT}")
     if rules and neighbours.is_tektons(workload):
@@ -80,6 +81,20 @@ def _require_usable_path(options: Metrics) -> None:
             raise _denial(options.format, "the format tensorboard needs a `path`: the directory of the event files")
     elif options.path and (posixpath.dirname(options.path.value) == "/" or options.path.value.endswith("/")):
         raise _denial(options.path, "`path` must be a file in a directory below /, such as /results/metrics.log")
+
+
+def _require_directions(options: Metrics) -> None:
+    """Denies a rule that would have to guess whether lower or higher is better, and might stop the best trials."""
+    if not options.stop_when:
+        return
+    objective = options.objective.value if options.objective else None
+    for index, rule in enumerate(options.stop_when.value):
+        if rule.comparison is None and rule.direction(objective) is None:
+            raise _denial(
+                options.stop_when,
+                f"stopWhen[{index}]: the name {rule.name!r} does not say whether lower or higher is better;"
+                " add `goal: minimize` or `goal: maximize` to the rule",
+            )
 
 
 def _is_one_of_several(workload: Workload, owners: Owners) -> bool:

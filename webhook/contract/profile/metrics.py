@@ -45,7 +45,7 @@ _Positive = Annotated[int, Field(ge=1, le=MAX_INT32)]
 
 
 class WrittenMedian(Block):
-    min_trials: _Positive = required("How many other trials must have reached the step.")
+    min_trials: _Positive = required("How many other trials must have come as far.")
 
 
 class WrittenStopRule(Block):
@@ -56,7 +56,10 @@ class WrittenStopRule(Block):
     value: _Number | None = optional("The threshold, for a comparison.")
     patience: _Positive | None = optional("Fire when this many reports in a row bring no new best value.")
     median: WrittenMedian | None = optional(
-        "Fire when the best value so far is worse than the median of the experiment's other trials at the same step."
+        "Fire when the best value so far is worse than the median of the experiment's other trials at the same point."
+    )
+    goal: Literal["minimize", "maximize"] | None = optional(
+        "What a patience or a median takes for better. By default the objective's goal, or what the name implies."
     )
     start_step: Count | None = optional("The rule starts at this report of the metric; by default the first.")
     start_epoch: Count | None = optional("The rule starts at this epoch, as the trainer numbers them.")
@@ -69,9 +72,9 @@ class WrittenStopRule(Block):
             lambda self: (self.comparison is None) == (self.value is None),
         ),
         Rule(
-            "the median rule counts reports, not epochs; use startStep",
-            "!has(self.median) || !has(self.startEpoch)",
-            lambda self: not self.median or self.start_epoch is None,
+            "a comparison says its own direction; remove the goal",
+            "!has(self.comparison) || !has(self.goal)",
+            lambda self: self.comparison is None or self.goal is None,
         ),
     )
 

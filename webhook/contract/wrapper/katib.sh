@@ -34,16 +34,16 @@ _th_is_stop_ordered() {
 }
 
 _th_end_attempt() {
-  if [ "$_th_code" = 0 ] || _th_is_stop_ordered; then
-    _th_code=0
+  if [ "$_th_exit" = 0 ] || _th_is_stop_ordered; then
+    _th_exit=0
     _th_while 300 _th_collector_is_awaited
     # A rule may yet fire on the last line, and the collector then needs this process to signal.
     _th_while 2 _th_collector_still_runs
   fi
   # The marker may belong to the collector's user, so it is removed and not overwritten.
-  _th_tool rm -f "$_th_dir/$$.pid" "$_th_dir/.trialhook-exit"
-  [ "$_th_code" != 0 ] || (umask 022; echo completed >"$_th_dir/$$.pid")
-  exit "$_th_code"
+  _th_tool rm -f "$_th_dir/$$.pid" "$_th_dir/.trialhook-exit" ${_th_intact:+"$_th_intact"}
+  [ "$_th_exit" != 0 ] || (umask 022; echo completed >"$_th_dir/$$.pid")
+  exit "$_th_exit"
 }
 
 # True until a process with the collector's flag -s-db has been seen. Sets _th_collector and _th_arguments.
@@ -74,10 +74,10 @@ _th_collector_is_busy() {
 }
 
 _th_collector_is_awaited() {
-  [ -z "$_th_interrupted" ] && _th_is_alive "$_th_awaiter"
+  [ -z "$_th_terminating" ] && _th_is_alive "$_th_awaiter"
 }
 
 _th_collector_still_runs() {
   _th_collector=''
-  [ -z "$_th_interrupted" ] && ! _th_collector_is_unseen
+  [ -z "$_th_terminating" ] && ! _th_collector_is_unseen
 }

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Stands for wrapper.sh in the command of a pod that has our collector, whose container copies that file to the volume.
+# Stands for wrapper.sh in the command of a pod where one of our containers copies that file to a volume.
 # It takes the same arguments, the first of which is dir=DIRECTORY. It goes into the pod as a single line.
 # shellcheck disable=SC1091 # the file is only there in a pod
 

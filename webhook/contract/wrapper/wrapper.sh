@@ -20,10 +20,10 @@
 _th_child='' _th_code=''
 # When the supervisor first sent TERM to the trainer.
 _th_term_time=''
-# Set if a stop order reached the trainer while it ran.
-_th_stopped=''
-# Set if a TERM came with no stop order, as the kubelet's does.
-_th_interrupted=''
+# How the attempt ended: finished, stopped, interrupted or crashed. The first cause stands.
+_th_ending=''
+# Set if a TERM came with no stop order, as the kubelet's does, even after the trainer has ended.
+_th_terminating=''
 # The leftover processes that have had their TERM.
 _th_signalled=''
 _th_polls='' _th_closes_output=''
@@ -44,7 +44,7 @@ _th_main() {
     set -- "$@" "${_th_text# }"
   fi
 
-  (umask 022; _th_begin_attempt; _th_tool rm -f "$_th_pipe") 2>/dev/null
+  (umask 022; _th_begin_attempt; _th_tool rm -f "$_th_pipe" ${_th_intact:+"$_th_intact"}) 2>/dev/null
   _th_prepare_bash
   [ -z "$_th_log" ] || _th_copy_output
 
@@ -63,7 +63,7 @@ _th_main() {
 }
 
 _th_read_settings() {
-  _th_log='' _th_join='' _th_busybox='' _th_watch='' _th_control='' _th_peers=''
+  _th_log='' _th_join='' _th_busybox='' _th_watch='' _th_control='' _th_peers='' _th_retry=''
   until [ "$1" = -- ]; do
     case $1 in
       # The directory that is shared with the collector.
@@ -80,12 +80,16 @@ _th_read_settings() {
       watch) _th_watch=1 ;;
       # Stop the trainer when this file is not empty.
       control=*) _th_control=${1#*=} ;;
-      # The trainer may fail because another pod of its run was stopped first.
+      # The other pods of the run are stopped too, and the trainer may fail because one of them left first.
       peers) _th_peers=1 ;;
+      # Never exit with 0 after an interruption, or the Job would count the work as done.
+      retry) _th_retry=1 ;;
     esac
     shift
   done
   _th_pipe=$_th_dir/.trialhook-pipe
+  # This file is there for as long as no output is lost. Removing a file works even on a full volume.
+  _th_intact=${_th_log:+$_th_dir/.trialhook-intact}
 }
 
 _th_require_tools() {
@@ -119,7 +123,11 @@ _th_copy_output() {
   (
     trap '' TERM HUP INT QUIT USR1 USR2
     umask 0
-    { _th_tool tee -a "$_th_log" || _th_tool tee; _th_tool rm -f "$_th_pipe"; } <"$_th_pipe" &
+    true >"$_th_intact"
+    {
+      _th_tool tee -a "$_th_log" || { _th_tool rm -f "$_th_intact"; _th_tool tee; }
+      _th_tool rm -f "$_th_pipe"
+    } <"$_th_pipe" &
   )
   exec >"$_th_pipe" 2>&1
 }
@@ -134,7 +142,7 @@ _th_supervise() {
   trap '_th_forward QUIT 131' PROF
   _th_before_launch
   # A pod whose run has been stopped already starts no trainer.
-  if [ -s "$_th_control" ]; then : & else _th_launch "$@" <&3 3<&- 4<&- & fi
+  if [ -s "$_th_control" ]; then _th_ending=stopped; : & else _th_launch "$@" <&3 3<&- 4<&- & fi
   _th_child=$!
   exec >/dev/null 2>&1
   [ -z "$_th_watch$_th_control" ] || { _th_watch_for_stop & }
@@ -143,16 +151,28 @@ _th_supervise() {
   # Under bash, that wait left TERM ignored.
   trap _th_on_term TERM
 
-  if [ -n "$_th_peers" ] && [ "$_th_code" != 0 ] && [ -z "$_th_stopped" ]; then
-    # The trainer may have failed because a peer was stopped, and then our own order is on its way.
-    _th_while 15 _th_stop_may_come
-    ! _th_is_stop_ordered || _th_stopped=1 _th_term_time=$_th_now
-  fi
+  _th_decide_ending
   [ -z "$_th_term_time" ] || _th_end_leftovers
   [ -z "$_th_log" ] || kill -s XCPU $$
   # Bounded, since a daemon that the trainer left behind keeps the pipe open.
   _th_while 3 _th_output_is_open
   _th_end_attempt
+}
+
+# Sets _th_ending, unless a signal has, and _th_exit, which is the container's exit code.
+_th_decide_ending() {
+  if [ "$_th_code" = 0 ]; then
+    _th_ending=${_th_ending:-finished}
+  elif [ -z "$_th_ending" ] && [ -n "$_th_peers" ] && _th_is_stop_ordered; then
+    # The stop has begun, and a peer left before our own trainer was signalled.
+    _th_read_clock
+    _th_ending=stopped _th_term_time=$_th_now
+  fi
+  case ${_th_ending:=crashed},$_th_code,$_th_retry in
+    stopped,*) _th_exit=0 ;;
+    interrupted,0,1) _th_exit=143 ;;
+    *) _th_exit=$_th_code ;;
+  esac
 }
 
 # Replaces the calling process with the trainer.
@@ -186,6 +206,8 @@ _th_watch_for_stop() {
     _th_is_alive "$_th_child" || return
     _th_tool sleep 1
   done
+  # Every pod of the run must have the order before the first one leaves, or the others would seem to crash.
+  [ -z "$_th_peers" ] || _th_while 5 _th_is_alive "$_th_child"
   _th_is_alive "$_th_child" && kill $$
   _th_while "$_th_grace" _th_is_alive "$_th_child"
   _th_is_alive "$_th_child" && kill -s XCPU "$_th_parent"
@@ -195,11 +217,13 @@ _th_watch_for_stop() {
 _th_on_term() {
   case $! in '') exit 143 ;; esac
   _th_trap_ran=1
-  _th_is_stop_ordered || _th_interrupted=1
-  case $_th_code in ?*) return 0 ;; esac
+  _th_cause=stopped
+  _th_is_stop_ordered || _th_cause=interrupted _th_terminating=1
+  # A trainer that is saving after an interruption is spared the second TERM of a stop.
+  case $_th_code,$_th_ending,$_th_cause in [0-9]* | ,interrupted,stopped) return 0 ;; esac
   _th_read_clock
   _th_term_time=${_th_term_time:-$_th_now} _th_pid=''
-  _th_is_alive "${_th_child:=$!}" && _th_is_stop_ordered && _th_stopped=1
+  _th_is_alive "${_th_child:=$!}" && _th_ending=${_th_ending:-$_th_cause}
   # `timeout` would pass it on to a whole pipeline and start the timer of its -k, so its child gets it instead.
   case $_th_stat in *'(timeout)'*) read -r _th_pid _th_rest <"/proc/$_th_child/task/$_th_child/children" ;; esac
   kill "${_th_pid:-$_th_child}"
@@ -208,11 +232,7 @@ _th_on_term() {
 # The supervisor kills, and not the stop watcher: it must know of the stop first, or the death would seem a crash.
 _th_on_grace_expired() {
   _th_trap_ran=1
-  case $_th_code in '') _th_stopped=1; kill -KILL "$_th_child" ;; esac
-}
-
-_th_stop_may_come() {
-  [ -z "$_th_interrupted" ] && ! _th_is_stop_ordered
+  case $_th_code in '') _th_ending=${_th_ending:-stopped}; kill -KILL "$_th_child" ;; esac
 }
 
 _th_output_is_open() {
@@ -239,12 +259,13 @@ _th_is_stop_ordered() {
 
 # Records how the attempt ended, and exits with the container's code.
 _th_end_attempt() {
-  if [ -n "$_th_stopped" ] || [ "$_th_code" = 0 ]; then
-    echo "$_th_code" >"$_th_dir/exit"
-    exit 0
-  fi
-  echo "$_th_code unasked" >"$_th_dir/exit"
-  exit "$_th_code"
+  # While a daemon keeps tee running, tee cannot say that it failed, so we try the volume ourselves.
+  [ ! -p "$_th_pipe" ] || [ ! -e "$_th_intact" ] || echo >"$_th_intact" || _th_tool rm -f "$_th_intact"
+  _th_text="$_th_code $_th_ending"
+  [ -z "$_th_intact" ] || [ -e "$_th_intact" ] || _th_text="$_th_text lost-output"
+  # Written over the shorter word `running`, since emptying the file would give up its room.
+  echo "$_th_text" 1<>"$_th_dir/exit"
+  exit "$_th_exit"
 }
 
 ## Leftovers: the processes that a terminated trainer leaves running, as a shell leaves its command

@@ -2070,8 +2070,8 @@ spec:
                         rule: '(has(self.comparison) ? 1 : 0) + (has(self.patience) ? 1 : 0) + (has(self.median) ? 1 : 0) == 1'
                       - message: a comparison needs a value, and the other rules take none
                         rule: has(self.comparison) == has(self.value)
-                      - message: the median rule counts reports, not epochs; use startStep
-                        rule: '!has(self.median) || !has(self.startEpoch)'
+                      - message: a comparison says its own direction; remove the goal
+                        rule: '!has(self.comparison) || !has(self.goal)'
                       properties:
                         name:
                           description: The metric.
@@ -2094,16 +2094,22 @@ spec:
                           minimum: 1
                           type: integer
                         median:
-                          description: Fire when the best value so far is worse than the median of the experiment's other trials at the same step.
+                          description: Fire when the best value so far is worse than the median of the experiment's other trials at the same point.
                           required:
                           - minTrials
                           type: object
                           properties:
                             minTrials:
-                              description: How many other trials must have reached the step.
+                              description: How many other trials must have come as far.
                               maximum: 2147483647
                               minimum: 1
                               type: integer
+                        goal:
+                          description: What a patience or a median takes for better. By default the objective's goal, or what the name implies.
+                          enum:
+                          - minimize
+                          - maximize
+                          type: string
                         startStep:
                           description: The rule starts at this report of the metric; by default the first.
                           maximum: 2147483647
