@@ -47,7 +47,7 @@ COLLECTOR_COMMAND = ("/bin/busybox", "sh", "-c", _for_kubelet(_PREPARE), *COMMAN
 def copier_command(directory: str, *, with_script: bool) -> list[str]:
     """The command of the init container that copies busybox to `directory`, and wrapper.sh if no collector does."""
     if with_script:
-        return ["/bin/busybox", "sh", "-c", f"umask 022; cp /bin/busybox {_IN_IMAGE} {directory}"]
+        return ["/bin/busybox", "sh", "-c", f"umask 022; cp /bin/busybox {_IN_IMAGE}/wrapper.sh {directory}"]
     return ["/bin/busybox", "cp", "/bin/busybox", f"{directory}/busybox"]
 
 
