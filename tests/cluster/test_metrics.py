@@ -156,3 +156,39 @@ def test_a_retried_trial_is_one_run_in_a_real_mlflow_with_its_whole_series(names
     assert [each["value"] for each in runs[1]["data"]["metrics"] if each["key"].startswith("acc_1")] == [0.75]
     assert [each["step"] for each in runs[1]["data"]["metrics"] if each["key"] == "Val Acc"] == [70]
     assert {trial["name"]: trial["attempts"] for trial in shown(namespace)} == {"retried": 2, "failed": 1}
+
+
+def test_the_volume_for_a_metrics_file_hides_nothing_of_the_image(namespace):
+    image = lab.push("--user=1000", files={"/model/weights": "1\n", "/model/m.log": "loss=50\n"})
+    trainer = script("echo loss=$(cat /model/weights) >>/model/m.log", image=image)
+    annotations = METRICS | {"trialhook.dev/metrics-options": "path: /model/m.log"}
+    created = [
+        kube.create(job(trainer, name=shell, annotations=annotations | {"trialhook.dev/shell": shell}), namespace)
+        for shell in ("image", "injected")
+    ]
+    assert [pods.result(pods.finished(each))["metrics"]["loss"]["max"] for each in created] == [1, 1]
+
+
+def test_no_value_of_a_secret_is_quoted_and_an_optional_one_may_be_missing(namespace):
+    for name, data in (("one", {"token": "plumtree"}), ("all", {"OTHER": "peartree"})):
+        kube.create(manifest("v1", "Secret", name, stringData=data), namespace)
+    trainer = script(
+        "set -x; true $URL $OTHER loss mse",
+        env=[
+            {"name": "HUB", "valueFrom": {"secretKeyRef": {"name": "one", "key": "token"}}},
+            {"name": "GONE", "valueFrom": {"secretKeyRef": {"name": "one", "key": "absent", "optional": True}}},
+            {"name": "URL", "value": "hub/$(HUB)"},
+        ],
+        envFrom=[{"secretRef": {"name": "all"}}, {"secretRef": {"name": "absent", "optional": True}}],
+    )
+    result = pods.result(pods.finished(kube.create(job(trainer, annotations=METRICS), namespace)))
+    assert '"+ true hub/*** *** loss mse"' in result["missing"]["loss"]
+
+
+def test_a_point_without_metrics_that_saves_and_exits_with_0_when_deleted_runs_again(namespace):
+    trainer = script("trap 'exit 0' TERM; echo ready; sleep 600 & wait")
+    sweep = kube.create(job(trainer, metadata={"annotations": {"trialhook.dev/sweep": "LR: [1]"}}), namespace)
+    first = pods.printed(sweep, "ready")["metadata"]
+    kube.kubectl("delete", "pod", first["name"], "-n", namespace, "--wait=false")
+    second = pods.wait(sweep, lambda pod: pod["metadata"]["uid"] != first["uid"])["metadata"]
+    assert second["annotations"]["trialhook.dev/run-id"] == first["annotations"]["trialhook.dev/run-id"]

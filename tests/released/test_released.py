@@ -101,6 +101,10 @@ def test_the_same_input_still_gets_all_that_it_got(path, flags):
             container.pop("resources", None)
     if expected["kind"] == "Job" or "ownerReferences" in expected["metadata"]:  # a trial's pods share one run id
         expected = json.loads(json.dumps(expected).replace('{"fieldPath": "metadata.uid"}', "{}"))
+    if "trialhook-seed" in json.dumps(today):  # it takes a share of the termination messages, and the shell early
+        collector, *shell = pod_of(expected)["spec"]["initContainers"]
+        collector["env"] = [each for each in collector["env"] if each["name"] != "TRIALHOOK_RESULT_BYTES"]
+        pod_of(expected)["spec"]["initContainers"] = [*shell, collector]
     assert lost(expected, today) is None
 
 
@@ -159,6 +163,7 @@ def test_results_shows_a_live_sweep_as_it_did(release, tmp_path):
         trials = namespace.trials()
     assert trials.keys() == {trial["name"] for trial in stored["json"]["trials"]}
     for trial in stored["json"]["trials"]:
+        del trial["parameters"]["#script"]  # a live trial shows only its hash
         by_the_clock = ("seconds", "reason", "notes") if trial["state"] == "Running" else ()
         assert lost({key: trial[key] for key in trial if key not in by_the_clock}, trials[trial["name"]]) is None
 

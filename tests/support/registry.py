@@ -85,10 +85,9 @@ class Registry:
         """The whole name of a new image for one platform."""
         return self.tag(name, self.image(entrypoint, cmd, user, **how))
 
-    def image(self, entrypoint, cmd=None, user=None, platform="linux/amd64", docker=False, working_dir=None):
+    def image(self, entrypoint, cmd=None, user=None, platform="linux/amd64", docker=False):
         """A descriptor, for `tag` or `index`."""
         config = {"config": {"Entrypoint": entrypoint, "Cmd": cmd, "User": user}} | _platform(platform)
-        config["config"] |= {"WorkingDir": working_dir} if working_dir else {}
         manifest = {"schemaVersion": 2, "config": self.store(config, DOCKER_CONFIG if docker else OCI_CONFIG)}
         descriptor = self.store(manifest | {"layers": []}, DOCKER_MANIFEST if docker else OCI_MANIFEST)
         return descriptor | ({"platform": _platform(platform)} if platform else {})

@@ -17,6 +17,7 @@ INHERITED_FILE = "inherited"  # what metrics.path held before the trainer starte
 ATTEMPTS_FILE = "attempts"  # the wrapper adds a line at each start
 ATTEMPT_MARK = b"\x1etrialhook-new-attempt"  # the line in the log with which a later attempt's output begins
 STOP_FILE = "stop"  # the collector creates it to have the wrapper stop the trainer
+SECRETS_DIRECTORY = "/var/lib/trialhook/secrets"  # in the collector: a folder for each of the trainer's Secrets
 
 COMMAND = ("trialhook", "collect")
 

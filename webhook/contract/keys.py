@@ -44,5 +44,6 @@ WANDB_SECRET = "password"
 
 COLLECTOR_CONTAINER = "trialhook-collector"
 SHELL_CONTAINER = "trialhook-shell"
-CONTAINERS = (COLLECTOR_CONTAINER, SHELL_CONTAINER)
+SEED_CONTAINER = "trialhook-seed"  # runs the trainer's image, to copy its files to the volume under metrics.path
+CONTAINERS = (COLLECTOR_CONTAINER, SHELL_CONTAINER, SEED_CONTAINER)
 CONTROLLER = "trialhook-controller"  # its Deployment

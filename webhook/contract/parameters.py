@@ -1,13 +1,16 @@
 """A trial's parameters: its trainer's arguments and literal variables, bounded in size and with secrets masked."""
 
+import contextlib
+import hashlib
 import itertools
 import re
 import shlex
 import string
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from webhook.contract.masking import is_secret, masked_text, masked_value, masked_words
+from webhook.contract.sweep import read_grid
 from webhook.contract.wrapper import wrapper_length
 from webhook.kube import Json
 from webhook.kube.expansion import expand
@@ -19,7 +22,7 @@ _MOST_VARIABLES_READ = 500
 _MOST_KEPT = 8 * 1024
 _MOST_PARAMETERS = 100
 _LONGEST_VALUE = 256
-_LONGEST_SCRIPT = 2048
+_LONGEST_WORD = 2048
 
 _OPTION = re.compile(r"--?[^\W\d][^\s=]{0,127}")
 # Hydra's `+model.depth=2` and `model/optimizer=adam` are assignments. A path such as s3://b/date=7 is not.
@@ -29,7 +32,11 @@ _ASSIGNMENT = re.compile(
 )
 _SHELLS = frozenset({"sh", "ash", "bash", "dash", "ksh", "zsh"})
 _SCRIPT_FOLLOWS = re.compile(r"-[a-z]{0,8}c[a-z]{0,8}")
-_SHELL_SYNTAX = re.compile(r"[;&|<>(`\n]")
+_SHELL_SYNTAX = re.compile(r"[;&|<>(`\n]|(?<!\S)#")
+# A script may also follow another program's option, as in `python -c`, or be a variable, or any word of several lines.
+_CODE_OPTION = re.compile(r"-[ce]|-Command|--(?:eval|command|cmd|script)")
+_CODE_VARIABLE = re.compile(r"(?:^|_)(?:SCRIPT|COMMANDS?|CMD|CODE)$", re.IGNORECASE)
+_CODE = re.compile(r"\S[ \t]*+\n\s*+\S|&&|\|\|| \| ")
 # What trialhook and the training operators tell a pod of itself.
 _DERIVED = re.compile(
     r"TRIAL_(?:NAME|EXPERIMENT|NAMESPACE|RUN_ID|CPUS|GPUS|MEMORY_BYTES)|WANDB_(?:NAME|RUN_GROUP|RUN_ID|RESUME)"
@@ -43,21 +50,28 @@ class Parameter(NamedTuple):
     written: str  # such as "LR=0.1", "--lr 0.1" or "--amp"
 
 
-def read_parameters(container: Json) -> dict[str, str]:
+def read_parameters(container: Json, sweep: str = "") -> dict[str, str]:
     """The value of each parameter, by its name."""
-    return {each.name: each.value for each in parameters_of(container)}
+    return {each.name: each.value for each in parameters_of(container, sweep)}
 
 
-def parameters_of(container: Json) -> list[Parameter]:
-    """The variables, then the arguments. What a `valueFrom` refers to is never read."""
-    env = _literal_variables(container)
+def parameters_of(container: Json, sweep: str = "") -> list[Parameter]:
+    """The variables, then the arguments. What a `valueFrom` refers to is never read.
+
+    `sweep` is the pod's sweep annotation, if it has one. The variables that it sets are never masked.
+    """
+    swept: Container[str] = ()
+    with contextlib.suppress(ValueError):
+        swept = read_grid(sweep) if sweep else ()
+    env = _literal_variables(container, swept)
     # RANK is an operator's only beside MASTER_ADDR. Elsewhere it is the user's, such as the rank of a LoRA.
     own = (name for name in env if not _DERIVED.fullmatch(name) and (name != "RANK" or "MASTER_ADDR" not in env))
     variables = (Parameter(name, env[name], f"{name}={env[name]}") for name in own)
-    return [*_bounded(variables), *_bounded(_command_line(container, env))]
+    swept_values = {env[name] for name in env if name in swept}
+    return [*_bounded(variables), *_bounded(_command_line(container, env, swept_values))]
 
 
-def _literal_variables(container: Json) -> dict[str, str]:
+def _literal_variables(container: Json, swept: Container[str]) -> dict[str, str]:
     """Returns the variables that have a literal value. Each is masked before another can refer to it."""
     env: dict[str, str] = {}
     entries = container.get("env", ())[:_MOST_VARIABLES_READ]
@@ -65,25 +79,43 @@ def _literal_variables(container: Json) -> dict[str, str]:
         name = entry["name"][:_LONGEST_VALUE]
         if "valueFrom" in entry:
             env.pop(name, None)
-        else:
-            env[name] = _shortened(masked_value(name, expand(text, env.get)[:_MOST_READ]), _LONGEST_VALUE)
+            continue
+        value = expand(text, env.get)[:_MOST_READ]
+        if name not in swept:
+            is_script = _CODE.search(value) or (_CODE_VARIABLE.search(name) and " " in value)
+            value = _hashed(text) if is_script else masked_value(name, value)
+        env[name] = _shortened(value, _LONGEST_VALUE)
     return env
 
 
-def _command_line(container: Json, env: dict[str, str]) -> Iterator[Parameter]:
-    """A shell's script is one parameter, unless it is a single plain command."""
+def _command_line(container: Json, env: dict[str, str], swept_values: Container[str]) -> Iterator[Parameter]:
+    """A shell's script is one parameter, which holds only its hash, unless it is a single plain command."""
     # Another injector may have moved the wrapper into `args`.
     parts = (part[wrapper_length(part) :] for part in (container.get("command", []), container.get("args", [])))
-    words = list(_within_budget(expand(word, env.get) for word in _within_budget(itertools.chain(*parts))))
+    written = list(_within_budget(itertools.chain(*parts)))
+    words = list(_within_budget(expand(word, env.get) for word in written))
     if (flag := _script_flag(words)) is None:
-        yield from _arguments(words)
+        yield from _arguments(words, swept_values)
         return
-    script = words[flag + 1].strip()
-    command = _plain_command(script, env)
-    yield from _arguments([*words[:flag], *command, *words[flag + 2 :]])
+    command = _plain_command(words[flag + 1].strip(), env)
+    yield from _arguments([*words[:flag], *command, *words[flag + 2 :]], swept_values)
     if not command:
-        text = _shortened(masked_text(script), _LONGEST_SCRIPT)
-        yield Parameter(SCRIPT, text, text)
+        digest = _hashed(written[flag + 1])  # as written, so that all points of a sweep have the same
+        yield Parameter(SCRIPT, digest, digest)
+
+
+def _hashed(script: str) -> str:
+    """What stands for a script, whose text may hold a password in a form that no masker knows."""
+    return f"script:{hashlib.sha256(script.strip().encode(errors='replace')).hexdigest()[:8]}"
+
+
+def _without_scripts(words: list[str], swept_values: Container[str]) -> Iterator[str]:
+    for before, word in itertools.pairwise(["", *words]):
+        assignment = _ASSIGNMENT.fullmatch(word)
+        name, value = (assignment[1], assignment[2]) if assignment and word.startswith("-") else (before, word)
+        is_code = _CODE_OPTION.fullmatch(name) or _SCRIPT_FOLLOWS.fullmatch(name)
+        is_script = _CODE.search(value) or (is_code and re.search(r"[\s;(]", value))
+        yield word.removesuffix(value) + _hashed(value) if is_script and value not in swept_values else word
 
 
 def _script_flag(words: list[str]) -> int | None:
@@ -107,13 +139,15 @@ def _plain_command(script: str, env: dict[str, str]) -> list[str]:
     return list(_within_budget(string.Template(word).safe_substitute(env) for word in words))
 
 
-def _arguments(words: list[str]) -> Iterator[Parameter]:
+def _arguments(words: list[str], swept_values: Container[str]) -> Iterator[Parameter]:
     """`--lr=1`, `--lr 1` and `lr=1` have names; any other word has a place."""
     values: dict[str, list[str]] = {}
     separators: dict[str, str] = {}
     places = itertools.count(1)
     option = None
-    for word in masked_words(words):
+    words = list(_without_scripts(words, swept_values))
+    for written, masked in zip(words, masked_words(words), strict=True):
+        word = written if written in swept_values else masked
         # A token may look like anything, such as an assignment if it ends with base64's padding.
         if option and not values[option] and not word.startswith("--") and is_secret(option, word):
             values[option].append(word)
@@ -127,10 +161,11 @@ def _arguments(words: list[str]) -> Iterator[Parameter]:
             values.setdefault(option or f"#{next(places)}", []).append(word)
     for name, given in values.items():
         if name.startswith("#"):
-            text = _shortened(masked_text(given[0]), _LONGEST_SCRIPT)
+            text = _shortened(given[0] if given[0] in swept_values else masked_text(given[0]), _LONGEST_WORD)
             yield Parameter(name, text, text)
         elif given:
-            value = _shortened(masked_value(name, " ".join(given)), _LONGEST_VALUE)
+            value = " ".join(given)
+            value = _shortened(value if value in swept_values else masked_value(name, value), _LONGEST_VALUE)
             yield Parameter(name, value, name + separators.get(name, " ") + value)
         else:
             yield Parameter(name, "true", name)
@@ -153,5 +188,5 @@ def _bounded(parameters: Iterable[Parameter]) -> Iterator[Parameter]:
 
 
 def _shortened(text: str, longest: int) -> str:
-    """Cuts the middle out of a long text, since paths and scripts mostly differ at the end."""
+    """Cuts the middle out of a long text, since paths mostly differ at the end."""
     return text if len(text) <= longest else f"{text[: longest // 2 - 1]}…{text[-longest // 2 :]}"

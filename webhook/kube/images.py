@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-Need: TypeAlias = Literal["command", "user", "digest", "workingDir"]
+Need: TypeAlias = Literal["command", "user", "digest"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,4 +15,3 @@ class ImageConfig:
     user: str = ""
     digest: str | None = None  # of the index, if there is one; None for an image described in --registries
     warnings: tuple[str, ...] = ()
-    working_dir: str = ""

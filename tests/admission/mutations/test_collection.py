@@ -22,7 +22,7 @@ def with_options(text, **rest):
 
 
 def arguments(result):
-    return result.spec["initContainers"][0]["args"]
+    return result.spec["initContainers"][-1]["args"]
 
 
 def test_the_annotations_options_win_field_by_field():

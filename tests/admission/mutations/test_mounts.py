@@ -5,7 +5,6 @@ import pytest
 from tests.support import katib
 from tests.support.objects import container, job, owned_by, pod, profile
 from tests.support.previewing import denial, preview
-from tests.support.registry import registry
 
 METRICS = {"trialhook.dev/metrics": "loss"}
 DATA = [{"name": "data", "emptyDir": {}}]
@@ -44,60 +43,29 @@ def test_so_do_the_injected_shell_and_katibs_log():
     assert paths(result.spec["containers"][1]) == ["/var/log/katib"]
 
 
-@pytest.mark.parametrize(
-    ("path", "fields", "hidden"),
-    [
-        *(
-            (f"{each}/m.log", {}, "a system directory")
-            for each in ("/bin", "/etc", "/usr/lib/x", "/opt/conda", "/root")
-        ),
-        ("/app/m.log", {"workingDir": "/app"}, "the working directory /app"),
-        ("/app/m.log", {"workingDir": "/app/src"}, "the working directory /app/src"),
-        ("/app/m.log", {"command": ["/app/train"]}, "the program at /app/train"),
-        ("/app/m.log", {"command": ["python"], "args": ["/app/fit.py"]}, "the program at /app/fit.py"),
-        ("/app/m.log", {"command": ["sh", "-c", "cd /app && make"]}, "the program at /app"),
-        *(
-            ("/app/m.log", {"command": command}, "the program at /app/train")
-            for command in (
-                ["timeout", "-k", "5", "2h", "/app/train"],
-                ["/usr/bin/python3", "-u", "/app/train"],
-                ["sh", "-c", "nvidia-smi && SEED=1 /app/train"],
-                ["sh", "-c", "set -e\n/app/train | tee log"],
-            )
-        ),
-        (
-            "/app/m.log",
-            {"command": ["$(APP)/train"], "env": [{"name": "APP", "value": "/app"}]},
-            "the program at /app/train",
-        ),
-        ("/app/m.log", {"env": [{"name": "PYTHONPATH", "value": "/lib:/app"}]}, "/app, which is on its PYTHONPATH"),
-        ("/app/src/m.log", {"workingDir": "/app", "command": ["python", "src/fit.py"]}, "the program at src/fit.py"),
-    ],
-)
-def test_a_volume_that_would_hide_something_is_refused_with_the_fix(path, fields, hidden):
-    said = denial(job(container(**fields), annotations=METRICS), at(path))
-    assert f"would hide {hidden}; have the trainer write to a directory of its own" in said
+@pytest.mark.parametrize("directory", ["/bin", "/etc", "/usr/lib/x", "/opt/conda", "/root"])
+def test_a_volume_on_a_system_directory_is_refused_with_the_fix(directory):
+    said = denial(job(annotations=METRICS), at(f"{directory}/m.log"))
+    assert "would hide a system directory; have the trainer write to a directory of its own" in said
 
 
-@pytest.mark.parametrize("path", ["/results/m.log", "/tmp/m.log", "/app/out/m.log", "/usr/src/app/out/m.log"])
-def test_a_directory_for_output_gets_its_volume(path):
-    trainer = container(workingDir="/app", command=["python", "/app/fit.py", "--out", path.rpartition("/")[0], path])
-    result = preview(job(trainer, annotations=METRICS), at(path))
-    assert paths(result.container)[-1] == path.rpartition("/")[0]
-    assert "--path=/var/lib/trialhook/source/m.log" in result.spec["initContainers"][0]["args"]
+@pytest.mark.parametrize("directory", ["/results", "/tmp", "/app", "/usr/src/app/out"])
+def test_a_new_volume_is_filled_from_the_trainers_image_before_the_collector_starts(directory):
+    limits = {"cpu": "2", "memory": "1Gi"}
+    trainer = container(resources={"limits": limits | {"nvidia.com/gpu": 1}}, securityContext={"runAsUser": 7})
+    result = preview(job(trainer, annotations=METRICS), at(f"{directory}/m.log"))
+    seeder, collector = result.spec["initContainers"]
+    assert (paths(result.container)[-1], seeder["command"][-2:]) == (directory, [directory, *paths(seeder)])
+    assert (seeder["image"], seeder["resources"]) == (trainer["image"], {"limits": limits})
+    assert seeder["securityContext"] == result.container["securityContext"]
+    assert "--path=/var/lib/trialhook/source/m.log" in collector["args"]
 
 
-@pytest.mark.parametrize(
-    "script",
-    [
-        "mkdir -p /out && cd /out && fit",
-        "fit --to \\\n /out/model &>/out/m.log; OUT=/out/model publish",
-        "python -m fit /out/model | tee /out/m.log\n>/out/done",
-    ],
-)
-def test_what_a_script_only_makes_or_writes_is_not_taken_for_its_program(script):
-    trainer = container(workingDir="/app", command=["sh", "-c", script])
-    assert paths(preview(job(trainer, annotations=METRICS), at("/out/m.log")).container)[-1] == "/out"
+@pytest.mark.parametrize("shell", ["injected", "none"])
+def test_an_image_that_may_have_no_shell_is_copied_with_ours(shell):
+    result = preview(job(annotations=METRICS | {"trialhook.dev/shell": shell}), at("/model/m.log"))
+    copier, seeder, _ = result.spec["initContainers"]
+    assert (copier["name"], seeder["command"][0]) == ("trialhook-shell", f"{paths(seeder)[1]}/busybox")
 
 
 def test_the_users_own_volume_hides_nothing_new():
@@ -120,15 +88,32 @@ def test_a_variable_in_the_path_gets_a_warning(path, count):
     assert sum("$(...) in it is not expanded" in each for each in warnings) == count
 
 
-def test_the_images_own_working_directory_and_entrypoint_count(tmp_path):
-    with registry(tmp_path) as images:
-        image = images.push("fit:1", entrypoint=["/srv/fit"], working_dir="/workspace")
-        for path, command, hidden in (
-            ("/workspace/m", ["fit"], "directory /workspace"),
-            ("/srv/m", None, "at /srv/fit"),
-        ):
-            workload = job(container(image=image, command=command), annotations=METRICS)
-            assert hidden in denial(workload, at(path), env=images.env)
+def test_the_collector_sees_just_the_secrets_that_the_trainer_has_and_waits_for_none():
+    def key_of(secret, key):
+        return {"name": key.upper(), "valueFrom": {"secretKeyRef": {"name": secret, "key": key}}}
+
+    trainer = container(
+        env=[key_of("hub", "token"), key_of("hub", "user"), key_of("all", "one")],
+        envFrom=[{"secretRef": {"name": "all"}}, {"configMapRef": {"name": "settings"}}],
+        volumeMounts=[{"name": name, "mountPath": f"/{name}"} for name in ("file", "both", "store")],
+    )
+    projected = [{"secret": {"name": "part", "items": [{"key": "a", "path": "x"}]}}, {"serviceAccountToken": {}}]
+    volumes = [
+        {"name": "file", "secret": {"secretName": "file", "defaultMode": 0o400}},
+        {"name": "both", "projected": {"sources": projected}},
+        {"name": "store", "csi": {"driver": "secrets-store.csi.k8s.io"}},
+        {"name": "of-another-container", "secret": {"secretName": "other"}},
+    ]
+    spec = preview(job(trainer, annotations=METRICS, volumes=volumes)).spec
+    mounted = {mount["name"] for mount in spec["initContainers"][0]["volumeMounts"] if mount.get("readOnly")}
+    seen = [volume.get("secret") for volume in spec["volumes"] if volume["name"] in mounted]
+    assert seen == [
+        None,  # the store
+        {"secretName": "hub", "optional": True, "items": [{"key": key, "path": key} for key in ("token", "user")]},
+        {"secretName": "all", "optional": True},
+        {"secretName": "file", "optional": True},
+        {"secretName": "part", "optional": True, "items": [{"key": "a", "path": "a"}]},
+    ]
 
 
 def test_what_the_collector_borrows_of_the_trainers_variables_has_a_prefix():

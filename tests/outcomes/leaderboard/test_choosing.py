@@ -141,11 +141,11 @@ def test_all_namespaces_keeps_namesakes_apart(namespace):
     assert rows == [["NAMESPACE", "TRIAL"], ["research", "fit"], ["other", "fit"]]
 
 
-def test_of_long_scripts_the_table_shows_where_they_differ(namespace):
+def test_the_table_tells_scripts_apart_by_their_hashes(namespace):
     for lr in ("0.1", "0.2"):
         script = f"rm -f /etc/x; {'pip install x && ' * 20}fit --lr {lr} | tee log"
         namespace.pod(f"lr-{lr}", message(loss=1), command=["sh", "-c", script])
-    assert "   … --lr 0.2 …   " in namespace.results().stdout.splitlines()[2]
+    assert len({word for word in namespace.results().stdout.split() if word.startswith("script:")}) == 2
 
 
 def test_the_csv_has_no_column_for_each_trial(namespace):

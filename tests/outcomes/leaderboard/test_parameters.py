@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -33,8 +34,35 @@ def test_variables_and_arguments_are_kept_as_they_were_written():
 
 
 @pytest.mark.parametrize("script", ["rm -f /etc/x; fit --lr=1", "X=1 && fit", "cd /app\nfit --lr 1", "fit 'unclosed"])
-def test_a_shell_script_is_one_parameter(script):
-    assert read_parameters({"command": ["/bin/bash", "-ec", script]}) == {"#script": script, "#1": "/bin/bash"}
+def test_a_shell_script_is_one_parameter_that_holds_only_its_hash(script):
+    found, other = (read_parameters({"command": ["/bin/bash", "-ec", each]}) for each in (script, f"{script}2"))
+    assert found == {"#script": re.fullmatch("script:[0-9a-f]{8}", found["#script"])[0], "#1": "/bin/bash"}
+    assert found != other
+
+
+@pytest.mark.parametrize(
+    "container",
+    [
+        {"command": ["sh", "-c", "echo plum | docker login --password-stdin && fit"]},
+        {"command": ["sh", "-c", "fit # with plum"]},
+        {"command": ["sh", "-c", "mysql -u me -pplum db"]},
+        {"command": ["sh", "-c", "exec bash -c 'unlock plum'"]},
+        {"command": ["mysql", "-pplum"]},
+        {"command": ["docker", "login", "-u", "me", "-p", "plum"]},
+        {"command": ["python", "-c", "connect('plum')"]},
+        {"command": ["run", "--steps=unlock plum && fit"]},
+        {"command": ["run", "unlock plum\nfit"]},
+        {"command": ["sh", "-c", "$(SCRIPT)"], "env": env(SCRIPT="unlock plum; fit")},
+    ],
+)
+def test_no_script_and_no_password_of_a_known_program_is_kept(container):
+    assert "plum" not in json.dumps(parameters_of(container))
+
+
+def test_a_swept_variable_is_never_masked_nor_an_option_that_repeats_it():
+    container = {"env": env(HF_TOKEN=SECRET, API_KEY="b"), "args": ["--password=$(HF_TOKEN)"]}
+    found = read_parameters(container, f"HF_TOKEN: [{SECRET}]")
+    assert found == {"HF_TOKEN": SECRET, "API_KEY": "***", "--password": SECRET}
 
 
 @pytest.mark.parametrize(
@@ -52,8 +80,7 @@ def test_a_shell_script_is_one_parameter(script):
         {"args": ["--password", f"-{SECRET}"]},
         {"args": [f"https://b/x?date=7&X-Amz-Signature={SECRET}", "-H", f"Authorization: Bearer {SECRET}"]},
         {"command": ["sh", "-c", "fit --to $TOKEN"], "env": env(TOKEN=SECRET)},
-        {"command": ["sh", "-c", f"export MY_SECRET='a {SECRET}'; fit --token \\\n {SECRET} | tee log"]},
-        {"command": ["sh", "-c", f"wandb login {SECRET} && curl -u me:{SECRET} x && fit hf_{SECRET}"]},
+        {"command": ["sh", "-c", f"MY_SECRET='a {SECRET}' fit --token \\\n {SECRET} hf_{SECRET}"]},
     ],
 )
 def test_what_looks_like_a_secret_is_masked(container):
@@ -91,7 +118,7 @@ def test_rank_is_a_parameter_unless_a_training_operator_set_it():
 
 @pytest.mark.parametrize("flags", [["-ce"], ["--login", "-euo", "pipefail", "-c"]])
 def test_a_script_is_found_after_any_of_a_shells_options(flags):
-    assert read_parameters({"command": ["bash", *flags, "rm -f x; fit"]})["#script"] == "rm -f x; fit"
+    assert read_parameters({"command": ["bash", *flags, "rm -f x; fit"]})["#script"].startswith("script:")
 
 
 def test_the_options_of_a_script_file_are_its_own():

@@ -16,7 +16,7 @@ def replayed(data, size, names="loss", **options):
 def test_a_log_cut_anywhere_gives_what_the_collector_read(size):
     log, names = (CAPTURED / "lightning-2.6.txt").read_bytes(), "val_loss,absent"
     found, expected = replayed(log, size, names), result_of(log, names=names)
-    assert (list(found.metrics), found.metrics, found.missing) == (["val_loss"], expected.metrics, expected.missing)
+    assert (list(found.metrics), found.metrics, list(found.missing)) == (["val_loss"], expected.metrics, ["absent"])
 
 
 @pytest.mark.parametrize("size", [1000, 10**6])
@@ -28,3 +28,7 @@ def test_a_long_line_is_cut_and_the_last_needs_no_end(size):
 def test_the_log_does_not_stand_in_for_a_file_or_a_pattern(options):
     result = replayed(b"loss=1\n", 9, **options)
     assert (result.metrics, list(result.missing)) == ({}, ["loss"])
+
+
+def test_a_log_is_never_quoted_since_its_secrets_are_not_known():
+    assert "plum" not in replayed(b"+ fit --hub plum loss mse\n", 9).missing["loss"]

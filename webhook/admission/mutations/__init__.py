@@ -17,7 +17,6 @@ from webhook.admission.mutations import (
     job,
     katib,
     metadata,
-    metrics_path,
     placement,
     resources,
     security,
@@ -73,8 +72,6 @@ def image_needs(workload: Workload, trial: Trial) -> tuple[dict[str, set[Need]],
         (optional if trial.is_wrapper_optional else required)[primary].add("command")
     if image.needs_digest(workload, trial):
         required[primary].add("digest")
-    if metrics_path.needs_image(workload, trial):
-        optional[primary].add("workingDir")
     if trial.security_level.value == "restricted" and not workload.is_windows:
         for _, container in workload.containers():
             if container["name"] in trial.hardened_already:

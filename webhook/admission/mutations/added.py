@@ -11,7 +11,7 @@ from webhook.kube.workloads import copy
 
 
 def is_added(container: Json, trial: Trial) -> bool:
-    """Whether we added the container, from an image that the workload's author did not choose."""
+    """Whether we added the container, and not the workload's author."""
     katib = trial.katib and trial.katib.collector
     is_katibs = katib and not katib.is_custom and container["name"] == katib.container["name"]
     return bool(is_katibs) or container["name"] in keys.CONTAINERS

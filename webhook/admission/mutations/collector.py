@@ -4,7 +4,7 @@ import posixpath
 
 import msgspec
 
-from webhook.admission.mutations import added, env, fitting, metrics_path
+from webhook.admission.mutations import added, env, fitting, metrics_path, secrets
 from webhook.admission.mutations.notes import Notes, changed, warning
 from webhook.admission.trial import Collection, Trial
 from webhook.contract import collector as protocol
@@ -64,7 +64,7 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
     if not wanted.is_primary_pod:
         return
     source_mount, inner_path = metrics_path.find_or_mount(workload, trial, wanted.options) or (None, None)
-    yield changed("holds the metrics that the trainer writes", source)
+    yield changed("holds the metrics that the trainer writes, beside a copy of what the image has there", source)
     yield from metrics_path.warn_of_variables(wanted.options)
 
     collector = protocol.container_in(spec) or _add_collector(spec, trainer, trial, wanted)
@@ -83,6 +83,8 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
     if wanted.options.mlflow.uri and not named(collector.get("env"), protocol.MLFLOW_URI):
         _connect_mlflow(collector, trainer, wanted.options.mlflow)
     yield changed("reads the metrics, and ends after the trainer", source)
+    secrets.share(spec, trainer, collector)
+    yield changed("lets the collector take the trainer's secrets out of what it reports", source)
     yield from mend(workload)
     yield from warn_of_failure_rules(workload, keys.COLLECTOR_CONTAINER, trainer)
 
@@ -107,9 +109,9 @@ def warn_of_failure_rules(workload: Workload, collector: str, trainer: Json) -> 
             )
 
 
-def pass_parameters(collector: Json, trainer: Json) -> None:
-    """Gives the collector the trainer's parameters, which it sends to MLflow."""
-    text = literal(msgspec.json.encode(parameters.read_parameters(trainer)).decode())
+def pass_parameters(collector: Json, trainer: Json, sweep: str = "") -> None:
+    """Gives the collector the trainer's parameters, which it sends to MLflow. `sweep` is the annotation."""
+    text = literal(msgspec.json.encode(parameters.read_parameters(trainer, sweep)).decode())
     if entry := named(collector["env"], protocol.PARAMETERS):
         entry["value"] = text
     else:
@@ -124,7 +126,8 @@ def _add_collector(spec: Json, trainer: Json, trial: Trial, wanted: Collection) 
     )
     collector = added.own_container(keys.COLLECTOR_CONTAINER, trial, spec, trainer, resources)
     spec.setdefault("initContainers", []).append(collector)
-    containers = len(spec["containers"]) + len(spec["initContainers"]) + (trial.shell.value == "injected")
+    awaits_shell = trial.shell.value == "injected" and not named(spec["initContainers"], keys.SHELL_CONTAINER)
+    containers = len(spec["containers"]) + len(spec["initContainers"]) + awaits_shell
     share = {"name": protocol.RESULT_BYTES, "value": str(_MESSAGE_BYTES_PER_POD // (containers + _LATER_CONTAINERS))}
     collector |= {"restartPolicy": "Always", "env": [*env.collector_identity(trial), share]}
     return collector

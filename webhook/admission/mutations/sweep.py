@@ -79,9 +79,8 @@ def give_point(workload: Workload) -> Notes:
     if sidecar := protocol.container_in(workload.spec):
         added.lend_later(variables, sidecar)
         if named(sidecar["env"], protocol.PARAMETERS):
-            collector.pass_parameters(
-                sidecar, next((each for each in own if named(each.get("env"), keys.RUN_ID_VARIABLE)), own[0])
-            )
+            trainer = next((each for each in own if named(each.get("env"), keys.RUN_ID_VARIABLE)), own[0])
+            collector.pass_parameters(sidecar, trainer, asked.value)
     yield changed("this index's point of the sweep", asked.source)
 
 

@@ -74,7 +74,8 @@ def needs_user(spec: Json, container: Json, trial: Trial) -> bool:
 
 def forbids_root_itself(spec: Json, container: Json, trial: Trial) -> bool:
     """Whether the workload forbids root to a container whose user only its image knows."""
-    has_user = trial.defaults.security.run_as_user or _effective(spec, container, "runAsUser") is not None
+    default = trial.defaults.security.run_as_user  # which is left out if it is root
+    has_user = (default and default.value) or _effective(spec, container, "runAsUser") is not None
     return bool(_effective(spec, container, "runAsNonRoot")) and not has_user and not is_added(container, trial)
 
 

@@ -4,9 +4,9 @@ import posixpath
 import re
 
 from webhook.admission.katib.argv import Argv, as_katib_reads
-from webhook.admission.mutations import added, fitting
 from webhook.admission.mutations import collector as collector_volumes
 from webhook.admission.mutations import katib as katib_volumes
+from webhook.admission.mutations import shell as injected_shell
 from webhook.admission.mutations.notes import Notes, changed, warning
 from webhook.admission.trial import Trial
 from webhook.contract import collector, keys, wrapper
@@ -14,11 +14,8 @@ from webhook.contract.profile.settings import BUILT_IN
 from webhook.errors import Denial
 from webhook.kube import Json, defaults
 from webhook.kube.expansion import literal
-from webhook.kube.workloads import Workload, named
+from webhook.kube.workloads import Workload
 
-_SHELL_DIRECTORY = "/var/lib/trialhook/shell"
-_COPIER_LIMITS = {"cpu": "100m", "memory": "32Mi"}
-_COPIER_REQUESTS = {"cpu": "10m", "memory": "16Mi"}
 # An init system, or a script that signals its own process group.
 _MUST_BE_FIRST_PROCESS = re.compile(r"^(?:/init|/sbin/init|/\S*/systemd)(?: |$)|\bkill (?:-\S+ ){0,2}(?:0\b|-\$)")
 
@@ -37,7 +34,7 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
         return
     shell = ["/bin/sh"]
     if trial.shell.value == "injected":
-        shell = [f"{_inject_shell(workload.spec, container, trial)}/busybox", "sh"]
+        shell = [f"{injected_shell.inject(workload.spec, container, trial)['mountPath']}/busybox", "sh"]
         yield changed("a shell for an image that has none", trial.shell.source)
 
     command = container.get("command", [])
@@ -168,17 +165,3 @@ def _warn_of_lost_variables(path: str, container: Json) -> Notes:
         yield warning(
             f"{path}.env: most shells drop {', '.join(odd[:5])} from a wrapped command; use letters, digits and _"
         )
-
-
-def _inject_shell(spec: Json, trainer: Json, trial: Trial) -> str:
-    """Adds an init container that copies busybox to a volume, and returns where the trainer has that volume."""
-    mount = added.own_mount(
-        spec, trainer, {"name": keys.SHELL_CONTAINER, "emptyDir": {}}, _SHELL_DIRECTORY, readOnly=True
-    )
-    if not named(spec.get("initContainers"), keys.SHELL_CONTAINER):
-        resources = fitting.usual_resources(spec, trial, _COPIER_REQUESTS, _COPIER_LIMITS)
-        copier = added.own_container(keys.SHELL_CONTAINER, trial, spec, trainer, resources)
-        copier["command"] = wrapper.copier_command(_SHELL_DIRECTORY, with_script=trial.is_wrapper_optional)
-        added.share_mount(mount, trainer, copier, mountPath=_SHELL_DIRECTORY)
-        spec.setdefault("initContainers", []).append(copier)
-    return str(mount["mountPath"])

@@ -1,6 +1,5 @@
 """Docker's and OCI's documents: an index lists manifests, a manifest names a config, a config holds the command."""
 
-import dataclasses
 import re
 from typing import NamedTuple
 
@@ -21,7 +20,6 @@ _CONFIG_TYPES = (
 )
 ACCEPT = ", ".join(_INDEX_TYPES + _IMAGE_TYPES)
 
-_LONGEST_PATH = 512
 MAX_COMMAND_BYTES = 256 << 10  # it is cached, and copied into a pod that etcd must hold
 _MAX_ENTRIES = 500  # attestations and signatures included
 
@@ -75,8 +73,6 @@ def parse_config(data: bytes) -> Config:
         raise _malformed("config", "has a User that is not a string")
     entrypoint = _words(settings, "Entrypoint")
     image = ImageConfig(() if entrypoint == ("",) else entrypoint, _words(settings, "Cmd"), user)
-    if isinstance(directory := settings.get("workingdir"), str):
-        image = dataclasses.replace(image, working_dir=directory[:_LONGEST_PATH])
     if size_of(image) > MAX_COMMAND_BYTES:
         raise LookupFault(FaultReason.TOO_LARGE, f"its command is too large, over {MAX_COMMAND_BYTES >> 10} KiB")
     return Config(image, _platform(document))

@@ -31,6 +31,7 @@ def _for_kubelet(*lines: str) -> str:
 STUB = _for_kubelet(_code_of("stub.sh").replace("; do\n", "; do ").replace("\n", "; "))
 SCRIPT = _for_kubelet(_code_of("wrapper.sh"), '_th_main "$@"')
 KATIB_SCRIPT = _for_kubelet(_code_of("wrapper.sh"), _code_of("katib.sh"), '_th_main "$@"')
+_SEED = _for_kubelet(_code_of("seed.sh"))
 
 # The collector's command copies wrapper.sh to the volume before Python starts, which can take long on a busy node.
 # The trainer waits for that copy, so inherited.sh sees metrics.path as it was before the trainer.
@@ -49,6 +50,13 @@ def copier_command(directory: str, *, with_script: bool) -> list[str]:
     if with_script:
         return ["/bin/busybox", "sh", "-c", f"umask 022; cp /bin/busybox {_IN_IMAGE}/wrapper.sh {directory}"]
     return ["/bin/busybox", "cp", "/bin/busybox", f"{directory}/busybox"]
+
+
+def seeder_command(directory: str, volume: str, busybox: str | None) -> list[str]:
+    """The command that copies the image's `directory` to `volume`, with the image's own tools or with `busybox`."""
+    if busybox:
+        return [busybox, "sh", "-c", _SEED, "seed", directory, volume, busybox]
+    return ["/bin/sh", "-c", _SEED, "seed", directory, volume]
 
 
 class Wrapped(NamedTuple):

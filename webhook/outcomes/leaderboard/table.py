@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
-from webhook.contract.parameters import SCRIPT
 from webhook.contract.result import jsonable, sparkline
 from webhook.errors import printable
 from webhook.outcomes.leaderboard.ranking import Ranking, metric_names
@@ -67,11 +66,7 @@ def parameter_lines(ranking: Ranking) -> list[str]:
     differences = [
         [each for each in ranking.differences(trial) if each.name not in redundant] for trial in ranking.trials
     ]
-    scripts = iter(_differing_parts([each.value for found in differences for each in found if each.name == SCRIPT]))
-    return [
-        " ".join(shortened(next(scripts) if each.name == SCRIPT else each.written, _WIDEST_PARAMETER) for each in found)
-        for found in differences
-    ]
+    return [" ".join(shortened(each.written, _WIDEST_PARAMETER) for each in found) for found in differences]
 
 
 def notes(trials: Sequence[TrialStatus]) -> str:
@@ -110,23 +105,6 @@ def format_number(value: float | None) -> str:
     if value is None:
         return ""
     return f"{value:.6g}" if math.isfinite(value) else str(jsonable(value))
-
-
-def _differing_parts(scripts: list[str]) -> list[str]:
-    """The scripts, with … in place of the words at their start and end that they all share."""
-    words = [script.split() for script in scripts]
-    if len(set(map(tuple, words))) < 2:
-        return list(map(" ".join, words))
-    head = _shared_start(words)
-    tail = _shared_start([each[head:][::-1] for each in words])
-    if head and words[0][head - 1].startswith("-"):  # the option whose value differs
-        head -= 1
-    return ["… " * bool(head) + " ".join(each[head : len(each) - tail]) + " …" * bool(tail) for each in words]
-
-
-def _shared_start(lists: list[list[str]]) -> int:
-    differing = (place for place, words in enumerate(zip(*lists, strict=False)) if len(set(words)) > 1)
-    return next(differing, min(map(len, lists)))
 
 
 def _padded(cells: list[str]) -> list[str]:

@@ -66,7 +66,7 @@ def _live_status(run: TrialRun, seen: Observations) -> TrialStatus:
         pod=reporter["metadata"]["name"] if members else "",
         failed_step=next((step_of(pod) for pod in latest_pods if _phase(pod) == "Failed"), ""),
         image=trainer.get("image", "")[:512],
-        parameters=tuple(parameters_of(trainer)),
+        parameters=tuple(parameters_of(trainer, objects.annotations(reporter).get(keys.SWEEP, ""))),
         requested_metrics=arguments.metrics,
         objective=arguments.objective,
         result=result,

@@ -8,6 +8,7 @@ from webhook.contract.collector import LOG_FILE, STOP_FILE, Arguments
 from webhook.contract.result import Ending, Result
 from webhook.pod.collector import checkpoint, trainer
 from webhook.pod.collector.aggregator import Aggregator
+from webhook.pod.collector.secrets import masker
 from webhook.pod.collector.sources import LineSource, open_source
 
 _SAVE_BYTES = 4 * 1024 * 1024
@@ -125,6 +126,7 @@ class Collector:
         stopped_by = self.state.stop_order if is_whole_run else fired or self.state.stop_order
         was_stopped = self.exit is not None and self.exit.ending in (Ending.STOPPED, None)
         end = self.exit if self.has_read_all else None
+        mask = masker().mask
         problems = [
             *self.aggregator.problems(),
             *self.state.diagnostics.problems(self._arguments),
@@ -133,13 +135,13 @@ class Collector:
         ]
         return Result(
             metrics=metrics,
-            missing={name: self._hint(name) for name in self.aggregator.names if name not in metrics},
+            missing={name: mask(self._hint(name)) for name in self.aggregator.names if name not in metrics},
             exit_code=end.code if end else None,
             ending=end.ending if end else None,
             incomplete=self.state.incomplete or bool(end and self._unreadable),
             stopped_by=stopped_by if was_stopped else None,
             rule_fired=fired if is_whole_run else None,
-            problems=list(filter(None, problems)),
+            problems=[mask(problem) for problem in problems if problem],
         )
 
     def _read_chunk(self, *, thorough: bool) -> bool:

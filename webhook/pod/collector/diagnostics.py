@@ -7,15 +7,11 @@ from dataclasses import dataclass, field
 from webhook.contract.collector import Arguments
 from webhook.errors import printable
 from webhook.pod.collector.reports import Notation, SeriesKey
+from webhook.pod.collector.secrets import masker
 
 _LINES_SEARCHED = 2000  # for similar names; after these, only lines that hold the name's last word
 _MOST_SIMILAR_NAMES = 2
 _QUOTED_BEFORE, _QUOTED_AFTER = 40, 60
-_SECRET = re.compile(
-    r"""((?:key|token|secret|passw(?:or)?d|credentials?|auth(?:orization)?)["']?(?: *+[=:] *+| ++)(?:bearer )?)"""
-    r"""(?:"[^"]*+"|'[^']*+'|[^\s,)}]++)|(://)[^\s/@]++(?=@)""",
-    re.IGNORECASE,
-)
 _UP_TO_NUMBER = re.compile(r"[^0-9]{1,30}?(?=[-+]?\.?[0-9])")
 
 
@@ -51,8 +47,9 @@ class Diagnostics:
         """Looks for the missing names, and for similar ones, in a line whose values are labelled `names`."""
         for name in self.missing:
             for other in names:
-                if len(self.similar.get(name, ())) < 4 * _MOST_SIMILAR_NAMES and _is_similar(name, other):
-                    self.similar.setdefault(name, {}).setdefault(other, _quote(line, line.find(other)))
+                known = self.similar.get(name, {})
+                if len(known) < 4 * _MOST_SIMILAR_NAMES and other not in known and _is_similar(name, other):
+                    self.similar[name] = known | {other: _quote(line, line.find(other))}
             if name in line and (found := re.search(rf"(?<![\w/.@-]){re.escape(name)}(?![\w/@-])", line)):
                 has_number = _UP_TO_NUMBER.match(line, found.end())
                 if name not in self.mentions or (has_number and not _pattern_for(name, self.mentions[name])):
@@ -60,7 +57,9 @@ class Diagnostics:
 
     def note_unreadable(self, key: SeriesKey, line: str, at: int) -> None:
         if key.notation >= Notation.COLUMN:
-            self.unreadable.setdefault(key.name, DroppedLines(0, _quote(line, at))).count += 1
+            if key.name not in self.unreadable:
+                self.unreadable[key.name] = DroppedLines(0, _quote(line, at))
+            self.unreadable[key.name].count += 1
 
     def note_bad_json(self, line: str) -> None:
         self.bad_json = self.bad_json or DroppedLines(0, _quote(line, 0))
@@ -127,8 +126,8 @@ def _pattern_for(name: str, quote: str) -> str:
 
 
 def _quote(line: str, at: int) -> str:
-    """The line around `at`. More people may read a result than a log, so what looks like a secret is left out."""
-    before, after = (_SECRET.sub(r"\1\2***", part) for part in (line[: max(at, 0)], line))
+    """The line around `at`. More people may read a result than a log, so secrets are left out."""
+    before, after = (masker().mask(part) for part in (line[: max(at, 0)], line))
     start = max(len(before) - _QUOTED_BEFORE, 0)
     end = len(before) + _QUOTED_AFTER
     text = " ".join(after[start:end].replace("\b", "").split())

@@ -55,6 +55,7 @@ class LogReplay:
     def _hint(self, name: str) -> str:
         if not self._is_readable:
             return "only the collector reads a metrics file or applies a pattern"
-        if ambiguity := self._aggregator.ambiguity(name):
-            return ambiguity.removeprefix(f"{name} is ")
-        return self._state.diagnostics.hint(name, self._arguments)
+        # Only the collector knows the trainer's Secrets, so nothing of the log is quoted here.
+        if self._aggregator.ambiguity(name):
+            return "it fits several series in the container's log; `trialhook scan` lists their names"
+        return "no value was found in the container's log"

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from webhook.contract import result
 from webhook.contract.collector import Arguments
 from webhook.pod.collector.collect import Collector
+from webhook.pod.collector.secrets import masker
 
 if TYPE_CHECKING:
     from webhook.pod.collector.tracking import Tracker
@@ -111,7 +112,7 @@ class _Publisher:
     def publish(self, *, last: bool = False) -> None:
         current = self._collector.result()
         if self._tracker and self._tracker.problem:
-            current.problems.append(self._tracker.problem)
+            current.problems.append(masker().mask(self._tracker.problem))
         self._line = result.encode(current)
         try:
             self._write(self._line if len(self._line) <= self._limit else result.encode(current, self._limit))
