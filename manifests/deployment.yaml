@@ -26,7 +26,9 @@ spec:
     matchLabels: {app.kubernetes.io/name: trialhook}
   template:
     metadata:
-      labels: {app.kubernetes.io/name: trialhook}
+      labels:
+        app.kubernetes.io/name: trialhook
+        trialhook.dev/secret-path: "true" # tells these replicas from those of a release that has no such path
     spec:
       serviceAccountName: trialhook
       enableServiceLinks: false # or the Service would set TRIALHOOK_PORT, which is --port

@@ -104,7 +104,7 @@ rules:
   resources: [secrets]
   verbs: [get]
 ---
-# A replica reads its own Pod to learn its image, which is also the collector's.
+# A replica reads its own Pod to learn its image, which is also the collector's, and the others to learn their release.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -114,7 +114,7 @@ metadata:
 rules:
 - apiGroups: [""]
   resources: [pods]
-  verbs: [get]
+  verbs: [get, list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -57,9 +57,3 @@ monitoring:
   enabled: false
   # For the ServiceMonitor and the PrometheusRule, if your Prometheus selects them by label.
   labels: {}
-networkPolicy:
-  enabled: false
-  # Required with it: the cluster's pod addresses, such as [10.244.0.0/16].
-  podRanges: []
-  # Whose pods may call all the same: a control plane's agent, and Prometheus.
-  fromNamespaces: [kube-system, monitoring]

@@ -20,7 +20,8 @@ def rendered(*flags):
 
 def entries(objects):
     return {
-        each["name"].split(".")[0]: each for each in objects["MutatingWebhookConfiguration", "trialhook"]["webhooks"]
+        each["name"].removesuffix(".trialhook.dev"): each
+        for each in objects["MutatingWebhookConfiguration", "trialhook"]["webhooks"]
     }
 
 
@@ -75,7 +76,7 @@ def test_the_switches_each_take_out_their_own_part(plain):
             each for each in before["matchConditions"] if each["name"] != "not-opted-out"
         ]
     assert container(objects)["args"] == [*container(plain)["args"], "--no-jobs", "--no-opt-out"]
-    assert list(entries(rendered("--no-katib"))) == ["trials", "services", "reapply", "check", "annotated"]
+    assert set(entries(plain)) - set(entries(rendered("--no-katib"))) == {"mutate.katib", "katib"}
 
 
 def test_files_reach_the_server_with_their_cas_written_in_and_without_any_key(tmp_path):

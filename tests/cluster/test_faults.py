@@ -55,7 +55,7 @@ def test_a_killed_replica_comes_back(namespace):
         name = victim["metadata"]["name"]
         os.kill(process_of(victim), signal.SIGKILL)
         until(lambda: restarts() == before | {name: before[name] + 1}, 90)
-    assert all("failed calling webhook" in message for message in tally.failed), tally.failed
+    assert all("failed calling webhook" in each and "/mutate/" not in each for each in tally.failed), tally.failed
 
 
 def test_the_replicas_ride_out_a_restart_of_the_api_server_and_hear_of_changes_again(namespace):
@@ -127,8 +127,9 @@ def test_a_broken_profile_is_skipped_with_a_warning_until_it_is_mended(namespace
     assert tally.failed == []
 
 
-def test_deleting_the_secret_renews_certificate_and_ca_with_no_failed_admission(namespace):
+def test_deleting_the_secret_renews_certificate_ca_and_secret_path_with_no_failed_admission(namespace):
     old_ca, old_certificate, before = installation.stored("ca.crt"), installation.stored("tls.crt"), restarts()
+    old_path = installation.secret_path()
     with stream(namespace, "delete the certificate Secret") as tally:
         tally.until_healthy()
         kube.request("DELETE", installation.SECRET)
@@ -137,4 +138,5 @@ def test_deleting_the_secret_renews_certificate_and_ca_with_no_failed_admission(
         new_ca = installation.stored("ca.crt")
         assert (new_ca != old_ca, new_certificate != old_certificate) == (True, True)
         assert (old_ca in installation.ca_bundle(), new_ca in installation.ca_bundle()) == (True, True)
+        until(lambda: installation.secret_path() != old_path, 60)
     assert (tally.failed, restarts()) == ([], before)

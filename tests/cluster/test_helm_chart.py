@@ -23,7 +23,6 @@ COMPONENTS = {
     "no-controller": {"noController": True},
     "cert-manager": {"certManager": {"enabled": True}},
     "monitoring": {"monitoring": {"enabled": True}},
-    "network-policy": {"networkPolicy": {"enabled": True, "podRanges": ["10.244.0.0/16"]}},
 }
 
 
@@ -76,7 +75,7 @@ def test_it_gives_the_objects_that_kustomize_builds(archive, tmp_path, component
 
 
 def test_everything_follows_a_release_namespace_that_looks_like_a_number(archive):
-    values = COMPONENTS["cert-manager"] | COMPONENTS["monitoring"] | COMPONENTS["network-policy"]
+    values = COMPONENTS["cert-manager"] | COMPONENTS["monitoring"]
     objects = render(archive, values, home="2027")
     assert {obj["metadata"].get("namespace") for obj in objects.values()} == {None, "2027"}
     assert {subject["namespace"] for obj in objects.values() for subject in obj.get("subjects", [])} == {"2027"}
@@ -149,17 +148,13 @@ def test_size_placement_and_pull_secrets_reach_the_pods(archive):
     assert (webhook["spec"]["replicas"], container["resources"], container["env"][-1]) == (5, resources, proxy)
     assert pod_spec(webhook)["topologySpreadConstraints"] == spread
     assert webhook["spec"]["template"]["metadata"] == {
-        "labels": {"team": "ml", "app.kubernetes.io/name": "trialhook"},
+        "labels": {"team": "ml", "app.kubernetes.io/name": "trialhook", "trialhook.dev/secret-path": "true"},
         "annotations": {"a": "b"},
     }
 
 
-def test_the_policy_and_the_monitors_take_their_settings(archive):
-    policy = {"enabled": True, "podRanges": ["10.8.0.0/14"], "fromNamespaces": ["metrics"]}
-    objects = render(archive, {"networkPolicy": policy, "monitoring": {"enabled": True, "labels": {"release": "a"}}})
-    addresses, callers = objects["NetworkPolicy", "trialhook"]["spec"]["ingress"][0]["from"]
-    assert addresses["ipBlock"]["except"] == ["10.8.0.0/14"]
-    assert callers["namespaceSelector"]["matchExpressions"][0]["values"] == ["metrics"]
+def test_the_monitors_take_their_labels(archive):
+    objects = render(archive, {"monitoring": {"enabled": True, "labels": {"release": "a"}}})
     for kind in ("ServiceMonitor", "PrometheusRule"):
         assert objects[kind, "trialhook"]["metadata"]["labels"]["release"] == "a"
 
@@ -176,7 +171,7 @@ def test_the_policy_and_the_monitors_take_their_settings(archive):
         ({"replaceKatib": True, "katibNamespace": helm.HOME}, "choose another --namespace"),
         ({"namespaces": {"enabled": [helm.HOME]}}, f"never covers {helm.HOME}"),
         ({"namespaces": {"enabled": ["a"], "annotated": ["a"]}}, "a is both enabled and annotated"),
-        ({"networkPolicy": {"enabled": True}}, "networkPolicy.podRanges is empty"),
+        ({"networkPolicy": {"enabled": True}}, "networkPolicy: the chart has none"),
         ({"registries": {"credentialProviders": [{"config": "ecr.yaml"}]}}, "an image of your own"),
         ({"registries": {"registries": {"a.example": {"ca": "ca.crt"}}}}, "[a.example].ca holds no PEM certificate"),
         ({"clientCa": "-----BEGIN CERTIFICATE-----\n-----BEGIN PRIVATE KEY-----"}, "clientCa holds a private key"),

@@ -100,7 +100,7 @@ def test_install_returns_with_the_namespaces_enabled_and_doctor_content(tenants)
     assert [name for name in ours(HOME) if name.endswith("/trialhook-hook")] == []
     report = succeeds("doctor", tenants["annotated"])
     assert "as this release installs it" in report
-    assert [line.split()[1] for line in report.splitlines() if line.startswith("warning")] == ["callers:"], report
+    assert [line for line in report.splitlines() if line.startswith("warning")] == [], report
 
     refused = trialhook("install", "--namespace", HOME, "--image", lab.webhook_image())
     assert (refused.returncode, "belongs to the Helm release trialhook" in refused.stderr) == (1, True)

@@ -1,4 +1,4 @@
-"""manifests/ as kustomize builds it. The lab runs no cert-manager, no Prometheus and no network policies."""
+"""manifests/ as kustomize builds it. The lab runs no cert-manager and no Prometheus."""
 
 import re
 
@@ -21,15 +21,17 @@ def test_install_applies_exactly_what_kustomize_builds(tmp_path, switches):
 
 
 def test_the_other_components_build_and_fit_together(tmp_path):
-    objects = build(tmp_path, ["cert-manager", "monitoring", "network-policy"])
-    built_in = [objects["NetworkPolicy", "trialhook"], objects["Deployment", "trialhook"]]
+    objects = build(tmp_path, ["cert-manager", "monitoring"])
+    built_in = [objects["Deployment", "trialhook"]]
     kube.kubectl("apply", "--dry-run=server", "--validate=strict", "-f", "-", stdin=yaml.safe_dump_all(built_in))
 
     ports = [port["name"] for port in objects["Service", "trialhook"]["spec"]["ports"]]
     assert [endpoint["port"] for endpoint in objects["ServiceMonitor", "trialhook"]["spec"]["endpoints"]] == ports
     (volume,) = objects["Deployment", "trialhook"]["spec"]["template"]["spec"]["volumes"]
     assert volume["secret"]["secretName"] == objects["Certificate", "trialhook"]["spec"]["secretName"]
-    assert {name for _, name in objects} & {"trialhook-certificate", "trialhook-registration"} == set()
+    assert {name for _, name in objects} & {"trialhook-certificate", "trialhook-registration"} == {
+        "trialhook-registration"
+    }
 
 
 def test_the_alerts_use_metrics_that_a_replica_has_and_each_is_in_the_manual():

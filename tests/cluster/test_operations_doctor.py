@@ -42,7 +42,7 @@ def test_enable_and_disable_work_per_namespace_and_doctor_follows_them(new_names
     ]
     report = installation.succeeds("doctor", name)
     assert f"a Pod in {name} came back a trial" in report
-    assert "neither --client-ca nor a NetworkPolicy" in report
+    assert "a review needs the secret path" in report
 
     kube.kubectl("-n", name, "delete", "rolebinding", "trialhook-pull-secrets")
     assert_names(failures(name), f"may not read the pull secrets in {name}.* -> trialhook enable {name}")
@@ -166,11 +166,13 @@ def test_doctor_names_each_fault_of_the_installation(namespace, tmp_path):
         assert_names(failures(namespace), "rights: the webhook may not get mutatingwebhookconfigurations.* -> install")
 
         foreign = base64.b64encode((tls.self_signed(tmp_path) / "tls.crt").read_bytes()).decode()
-        change = [{"op": "add", "path": "/webhooks/0/clientConfig/caBundle", "value": foreign}]
+        change = [
+            {"op": "add", "path": f"/webhooks/{index}/clientConfig/caBundle", "value": foreign} for index in (0, 1)
+        ]
         kube.request("PATCH", installation.REGISTRATION, change, "application/json-patch+json")
         assert_names(
             failures(namespace),
-            "certificate: the caBundle of trials.trialhook.dev does not vouch",
+            "certificate: the caBundle of mutate.trials.trialhook.dev does not vouch",
             "rights: ",
             f"dry run: a Pod in {namespace} did not reach the webhook: .*x509",
         )

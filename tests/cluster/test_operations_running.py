@@ -27,6 +27,21 @@ def test_the_webhook_has_no_right_beyond_its_needs(new_namespace):
     assert may(ACCOUNT, "get", "deployments", "-n", plain)
 
 
+@pytest.mark.parametrize("path", ["/mutate", "/mutate-pod", "/mutate/" + "0" * 64])
+def test_a_caller_without_the_secret_path_is_refused(namespace, path):
+    assert [status for status, _ in installation.ask_replicas(path, held("Job"), namespace)] == [403, 403]
+
+
+def test_the_mark_of_an_answer_is_replaced_by_a_real_uid(namespace):
+    created = kube.create(held("Job"), namespace)
+    logs = kube.kubectl("-n", "trialhook", "logs", "deployment/trialhook", "--all-pods").stdout
+    assert created["spec"]["selector"]["matchLabels"] == {
+        "batch.kubernetes.io/controller-uid": created["metadata"]["uid"]
+    }
+    assert (namespace in logs, created["metadata"]["uid"] in logs) == (True, False)  # the log has each review's uid
+    assert installation.secret_path().rpartition("/")[2] not in logs
+
+
 def test_only_a_namespaces_admin_may_write_its_profiles(namespace):
     for role in ("admin", "edit"):
         kube.kubectl("-n", namespace, "create", "rolebinding", role, f"--clusterrole={role}", f"--user=an-{role}")
@@ -47,6 +62,7 @@ def test_no_admission_fails_through_applying_again_a_rolling_restart_and_a_renew
         trust = installation.stored("ca.crt")
         lab.redeploy()
         assert trust == installation.stored("ca.crt")
+        assert installation.secret_path().startswith("/mutate/")
         assert trust in installation.ca_bundle()
 
         old = {each["metadata"]["name"] for each in installation.replicas()}
@@ -75,7 +91,12 @@ def test_an_outage_stops_only_trials_and_the_webhook_comes_back_by_itself(namesp
     installation.scale(0)
     try:
         until(lambda: "failed calling webhook" in installation.outcome(held("Pod"), namespace))
-        assert "failed calling webhook" in installation.outcome(held("Job"), namespace)
+        message = installation.outcome(held("Job"), namespace)
+        assert ("failed calling webhook" in message, "/mutate/" in message) == (True, False), message
+        marked = held("Job") | {"metadata": {"name": "marked", "uid": "d7c0a2f4-3b1e-4c5d-8e9f-0a1b2c3d4e5f"}}
+        assert "failed calling webhook" in installation.outcome(marked, namespace)
+        with pytest.raises(kube.Refused, match="uid mismatch"):
+            kube.apply(marked, namespace)
         assert installation.outcome(held("Job", {"trialhook.dev/inject": "false"}), namespace) == "untouched"
         assert "failed calling webhook" in installation.outcome(held("Job"), shared)
         assert [installation.outcome(each, shared) for each in (job(), pod())] == ["untouched"] * 2

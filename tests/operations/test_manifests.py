@@ -20,6 +20,17 @@ def test_a_patch_tests_what_is_at_each_index_that_it_uses(switch):
             assert {path[: index.end()] for index in re.finditer(r"/\d+", path)} <= tested, operation
 
 
+@pytest.mark.parametrize("switches", [(), *([each] for each in manifests.SWITCHES), manifests.SWITCHES], ids=str)
+def test_each_entry_for_new_objects_is_followed_by_a_guard_that_matches_the_same(switches):
+    rendered = manifests.render(manifests.InstallOptions(switches=frozenset(switches)))
+    entries = manifests.find(rendered, manifests.REGISTRATION_KIND)["webhooks"]
+    creating = [each for each in entries if each["rules"][0]["operations"] == ["CREATE"]]
+    for worker, guard in zip(creating[::2], creating[1::2], strict=True):
+        assert guard["matchConditions"].pop()["name"] == "unanswered"
+        del guard["clientConfig"]["service"]["path"]
+        assert worker == guard | {"name": f"mutate.{guard['name']}", "failurePolicy": "Ignore"}
+
+
 def test_neither_deployment_names_a_user_which_openshift_would_refuse():
     specs = [
         each["spec"]["template"]["spec"] for each in manifests.deployments(manifests.render(manifests.InstallOptions()))

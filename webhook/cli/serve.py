@@ -11,6 +11,7 @@ import uvloop
 from webhook.admission import server
 from webhook.admission.registry import Registry, load_settings
 from webhook.admission.resolve.profiles import Profiles
+from webhook.admission.server.tls import LOOPBACK
 from webhook.cli.admission_options import DEFAULT_IMAGE, DEFAULT_NAMESPACE, admission_options, read_profiles
 from webhook.kube.client.api import connect, in_pod
 
@@ -77,6 +78,7 @@ def command(
                 mutates_jobs=not no_jobs,
                 drain_seconds=default_drain_seconds if drain_seconds is None else drain_seconds,
                 shares_certificate=is_in_cluster,
+                has_secret_path=is_in_cluster and host not in LOOPBACK,
             )
             await server.serve(options, api, registry, Profiles(options.namespace, profile_documents))
 

@@ -50,21 +50,6 @@ what they return.
   {{- toYaml $deployment -}}
 {{- end -}}
 
-{{- define "trialhook.networkPolicy" -}}
-  {{- $policy := include "trialhook.base.networkPolicy" . | fromYaml -}}
-  {{- $rule := first $policy.spec.ingress -}}
-  {{- range $rule.from -}}
-    {{- if .ipBlock -}}
-      {{- $_ := set .ipBlock "except" $.Values.networkPolicy.podRanges -}}
-    {{- else if $.Values.networkPolicy.fromNamespaces -}}
-      {{- $_ := set (first .namespaceSelector.matchExpressions) "values" $.Values.networkPolicy.fromNamespaces -}}
-    {{- else -}}
-      {{- $_ := set $rule "from" (without $rule.from .) -}}
-    {{- end -}}
-  {{- end -}}
-  {{- toYaml $policy -}}
-{{- end -}}
-
 {{- define "trialhook.serviceMonitor" -}}
   {{- $monitor := include "trialhook.base.serviceMonitor" . | fromYaml -}}
   {{- $_ := merge $monitor.metadata.labels (.Values.monitoring.labels | default dict) -}}

@@ -1,5 +1,9 @@
 {{- /* Mistakes that values.schema.json cannot see, or cannot explain. This prints nothing. */ -}}
 
+{{- if semverCompare "<3.19.0-0" .Capabilities.HelmVersion.Version -}}
+  {{- fail (printf "Helm %s would leave the hooks' wide rights behind if one failed; use Helm 3.19 or later" .Capabilities.HelmVersion.Version) -}}
+{{- end -}}
+
 {{- if and .Values.replaceKatib .Values.noKatib -}}
   {{- fail "replaceKatib and noKatib contradict each other; set one" -}}
 {{- end -}}
@@ -19,8 +23,8 @@
 {{- if and .Values.keepFor (not (regexMatch "[1-9]" .Values.keepFor)) -}}
   {{- fail "keepFor: it must be above zero, such as 720h" -}}
 {{- end -}}
-{{- if and .Values.networkPolicy.enabled (not .Values.networkPolicy.podRanges) -}}
-  {{- fail "networkPolicy.podRanges is empty, so the policy would keep no pod away; give the cluster's pod addresses, such as [10.244.0.0/16]" -}}
+{{- if (.Values.networkPolicy | default dict).enabled -}}
+  {{- fail "networkPolicy: the chart has none, since the webhook checks its callers itself; take it out of the values" -}}
 {{- end -}}
 
 {{- $registries := .Values.registries | default dict -}}

@@ -1,4 +1,4 @@
-# cert-manager issues the certificate and writes the caBundle, so the webhook loses its only rights to write.
+# cert-manager issues the certificate and writes the caBundle, so the webhook needs no Secret of its own.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:
@@ -25,7 +25,7 @@ patches:
             - {name: TRIALHOOK_CERT_DIR, value: /etc/trialhook/tls}
             volumeMounts:
             - {name: tls, mountPath: /etc/trialhook/tls, readOnly: true}
-- target: {group: rbac.authorization.k8s.io, name: trialhook-(certificate|registration)}
+- target: {group: rbac.authorization.k8s.io, name: trialhook-certificate}
   patch: |
     $patch: delete
     kind: any

@@ -4,18 +4,30 @@ kind: Component
 patches:
 - target: {kind: MutatingWebhookConfiguration, name: trialhook}
   patch: |
-    - {op: test, path: /webhooks/0/name, value: trials.trialhook.dev}
+    - {op: test, path: /webhooks/0/name, value: mutate.trials.trialhook.dev}
     - {op: test, path: /webhooks/0/matchConditions/0/name, value: not-opted-out}
     - {op: remove, path: /webhooks/0/matchConditions/0}
-    - {op: test, path: /webhooks/1/name, value: services.trialhook.dev}
+    - {op: test, path: /webhooks/1/name, value: trials.trialhook.dev}
     - {op: test, path: /webhooks/1/matchConditions/0/name, value: not-opted-out}
     - {op: remove, path: /webhooks/1/matchConditions/0}
-    - {op: test, path: /webhooks/4/name, value: katib.trialhook.dev}
-    - {op: test, path: /webhooks/4/matchConditions/0/name, value: not-opted-out}
-    - {op: remove, path: /webhooks/4/matchConditions/0}
-    - {op: test, path: /webhooks/5/name, value: annotated.trialhook.dev}
-    - {op: test, path: /webhooks/5/matchConditions/0/name, value: not-opted-out}
-    - {op: remove, path: /webhooks/5/matchConditions/0}
+    - {op: test, path: /webhooks/2/name, value: mutate.services.trialhook.dev}
+    - {op: test, path: /webhooks/2/matchConditions/0/name, value: not-opted-out}
+    - {op: remove, path: /webhooks/2/matchConditions/0}
+    - {op: test, path: /webhooks/3/name, value: services.trialhook.dev}
+    - {op: test, path: /webhooks/3/matchConditions/0/name, value: not-opted-out}
+    - {op: remove, path: /webhooks/3/matchConditions/0}
+    - {op: test, path: /webhooks/7/name, value: mutate.annotated.trialhook.dev}
+    - {op: test, path: /webhooks/7/matchConditions/0/name, value: not-opted-out}
+    - {op: remove, path: /webhooks/7/matchConditions/0}
+    - {op: test, path: /webhooks/8/name, value: annotated.trialhook.dev}
+    - {op: test, path: /webhooks/8/matchConditions/0/name, value: not-opted-out}
+    - {op: remove, path: /webhooks/8/matchConditions/0}
+    - {op: test, path: /webhooks/9/name, value: mutate.katib.trialhook.dev}
+    - {op: test, path: /webhooks/9/matchConditions/0/name, value: not-opted-out}
+    - {op: remove, path: /webhooks/9/matchConditions/0}
+    - {op: test, path: /webhooks/10/name, value: katib.trialhook.dev}
+    - {op: test, path: /webhooks/10/matchConditions/0/name, value: not-opted-out}
+    - {op: remove, path: /webhooks/10/matchConditions/0}
 - target: {kind: Deployment, name: trialhook}
   patch: |
     - {op: test, path: /spec/template/spec/containers/0/name, value: trialhook}

@@ -5,8 +5,11 @@ import contextlib
 import socket
 import ssl
 
+import urllib3
+
 from tests.cluster.support import kube, lab, stream
 from tests.support.cli import trialhook
+from tests.support.server import review
 from tests.support.waiting import until
 
 REGISTRATIONS = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
@@ -52,6 +55,22 @@ def scale(count):
 
 def ca_bundle():
     return base64.b64decode(kube.get(REGISTRATION)["webhooks"][0]["clientConfig"].get("caBundle", "")).decode()
+
+
+def secret_path():
+    return kube.get(REGISTRATION)["webhooks"][0]["clientConfig"]["service"]["path"]
+
+
+def ask_replicas(path, obj, namespace):
+    """The status and the body with which each replica answers a review that does not come from the API server."""
+    context, answers = ssl.create_default_context(cadata=ca_bundle()), []
+    for pod in replicas():
+        with urllib3.HTTPSConnectionPool(
+            pod["status"]["podIP"], 8443, ssl_context=context, server_hostname="trialhook.trialhook.svc"
+        ) as replica:
+            reply = replica.request("POST", path, json=review(obj, namespace), timeout=20)
+            answers.append((reply.status, reply.data.decode()))
+    return answers
 
 
 def stored(key):

@@ -1,1 +1,1 @@
-"""Issuing the serving certificate, and renewing it with no failed admission."""
+"""How the API server and the replicas know each other: the serving certificate, and the secret path."""

@@ -17,6 +17,7 @@ from pathlib import Path
 import uvicorn
 from fastapi import FastAPI
 
+from webhook.admission.certificates.callers import SecretPath
 from webhook.admission.katib import config as katib_config
 from webhook.admission.registry import Registry
 from webhook.admission.resolve.cluster import Cluster
@@ -50,6 +51,7 @@ class ServerOptions:
     mutates_jobs: bool
     drain_seconds: int
     shares_certificate: bool  # whether the replicas keep one certificate in a Secret
+    has_secret_path: bool  # whether only callers that know the registration's secret path are answered
 
 
 async def serve(options: ServerOptions, api: Api | None, registry: Registry, profiles: Profiles) -> None:
@@ -73,7 +75,11 @@ async def serve(options: ServerOptions, api: Api | None, registry: Registry, pro
             cluster = live = LiveCluster(api, katib_config.installation().namespace, profiles.replace)
             await stack.enter_async_context(live.watching())
         context = Context(cluster, registry, profiles, options.image, options.allows_opt_out, options.mutates_jobs)
-        app = create_app(context, live, certificate, requires_client_certificate=options.client_ca is not None)
+        secret_path = None
+        if api and options.has_secret_path:
+            secret_path = SecretPath(api, options.namespace, lambda: certificate.expires)
+            stack.callback(asyncio.create_task(secret_path.keep_current()).cancel)
+        app = create_app(context, live, certificate, secret_path, requires_client_certificate=bool(options.client_ca))
         server = uvicorn.Server(_uvicorn_config(app, certificate, options.drain_seconds))
         logging.basicConfig(handlers=[_LibraryLogHandler()], level=logging.ERROR)
         stack.callback(asyncio.create_task(connections.drop_slow_clients(server.server_state)).cancel)

@@ -4,6 +4,7 @@ from fastapi import FastAPI, Request
 from fastapi.responses import PlainTextResponse, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from webhook.admission.certificates.callers import SecretPath
 from webhook.admission.resolve.cluster.live import LiveCluster
 from webhook.admission.resolve.context import Context
 from webhook.admission.server import prometheus
@@ -12,18 +13,25 @@ from webhook.admission.server.tls import Certificate
 
 
 def create_app(
-    context: Context, live: LiveCluster | None, certificate: Certificate, *, requires_client_certificate: bool
+    context: Context,
+    live: LiveCluster | None,
+    certificate: Certificate,
+    secret_path: SecretPath | None,
+    *,
+    requires_client_certificate: bool,
 ) -> FastAPI:
     def why_not_ready() -> str | None:
         if certificate.expires is None:
             return "the certificate is not loaded yet"
+        if secret_path and not secret_path.is_published and not requires_client_certificate:
+            return "the secret path is not in the registration yet"
         if live and (waiting := live.waiting_for()):
             return f"still listing {', '.join(waiting)}"
         return None
 
     # Otherwise FastAPI looks for an OpenTelemetry provider at each request. Our metrics are Prometheus'.
     app = FastAPI(openapi_url=None, telemetry={"tracing": False, "metrics": False, "logs": False})
-    admissions = AdmissionEndpoint(context, why_not_ready, requires_client_certificate)
+    admissions = AdmissionEndpoint(context, why_not_ready, secret_path, requires_client_certificate)
     metrics = prometheus.create_registry(context, live.watches if live else (), certificate)
 
     async def mutate(request: Request) -> Response:
@@ -35,6 +43,9 @@ def create_app(
     # Unlike `app.post`, `add_route` skips dependency injection, which these routes do not use.
     app.add_route("/mutate", mutate, methods=["POST"])
     app.add_route("/mutate-pod", mutate_katib_pod, methods=["POST"])
+    if secret_path:
+        app.add_route("/mutate/{secret}", mutate, methods=["POST"])
+        app.add_route("/mutate-pod/{secret}", mutate_katib_pod, methods=["POST"])
 
     @app.get("/healthz")
     async def healthz() -> Response:

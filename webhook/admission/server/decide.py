@@ -71,7 +71,8 @@ async def _consider(received: Received, request: Request) -> _Decision:
     outcome = await pipeline.admit(received.object, received.review.kind.kind, request, old=old)
     if outcome.reported:
         prometheus.REPORTED.inc(outcome.reported)
-    reply = review.allowed(received.review.uid, outcome.patch, outcome.warnings)
+    patch = outcome.patch + received.mark_as_answered() if received.has_guard else outcome.patch
+    reply = review.allowed(received.review.uid, patch, outcome.warnings)
     details = {"trial": outcome.trial, "changes": len(outcome.patch), "warnings": len(outcome.warnings)}
     if outcome.skipped:
         return _Decision("skipped", outcome.skipped, reply, details)

@@ -7,6 +7,7 @@ import fastapi
 from fastapi.responses import PlainTextResponse, Response
 from starlette.requests import ClientDisconnect
 
+from webhook.admission.certificates.callers import SecretPath
 from webhook.admission.resolve.context import Context, Request
 from webhook.admission.server import prometheus, review
 from webhook.admission.server.connections import HAS_CERTIFICATE
@@ -23,6 +24,11 @@ MAX_LARGE_BYTES = 2 * MAX_REVIEW_BYTES
 _LARGE_REVIEW_BYTES = 64 * 1024
 
 _TRY_AGAIN_STATUSES = (429, 503)
+# Users read this when the API server's call to the secret path has failed, and its call to the guard has not.
+_NOT_THE_SECRET_PATH = (
+    "trialhook answers only the API server, at a secret path, and no call there succeeded; "
+    "try again, and if it lasts, run `trialhook doctor`"
+)
 
 
 class _HttpRefusal(Exception):
@@ -36,10 +42,15 @@ class _HttpRefusal(Exception):
 
 class AdmissionEndpoint:
     def __init__(
-        self, context: Context, why_not_ready: Callable[[], str | None], requires_client_certificate: bool
+        self,
+        context: Context,
+        why_not_ready: Callable[[], str | None],
+        secret_path: SecretPath | None,
+        requires_client_certificate: bool,
     ) -> None:
         self._context = context
         self._why_not_ready = why_not_ready
+        self._secret_path = secret_path
         self._requires_client_certificate = requires_client_certificate
         self._under_way = 0
         self._large_reviews: dict[int, int] = {}  # the size of each that is under way, by the id of its request
@@ -68,6 +79,8 @@ class AdmissionEndpoint:
         self._under_way += 1
         try:
             received = await self._read_review(http)
+            if self._secret_path:
+                await self._check_caller(http, received, self._secret_path)
             deadline = started + review.time_allowed(http.scope["query_string"])
             request = Request(
                 self._context, received.namespace, received.review.user, deadline, katib_only, received.values
@@ -76,6 +89,15 @@ class AdmissionEndpoint:
         finally:
             self._under_way -= 1
             self._large_reviews.pop(id(http), None)
+
+    async def _check_caller(self, http: fastapi.Request, received: review.Received, secret_path: SecretPath) -> None:
+        """Refuses a stranger with an HTTP error. A denial would also stop the pods whose guard fails open."""
+        secret = http.path_params.get("secret")
+        # The answer to an update is made from the review alone, so it tells the caller nothing new.
+        is_open = self._requires_client_certificate or (secret is None and received.review.operation == "UPDATE")
+        if not is_open and not await secret_path.accepts(secret):
+            raise _HttpRefusal(403, "no_secret_path", _NOT_THE_SECRET_PATH)
+        received.has_guard = secret is not None
 
     async def _read_review(self, http: fastapi.Request) -> review.Received:
         """Checks the declared size first, and then the size so far, since a chunked body declares none."""

@@ -62,6 +62,16 @@ class Received(Struct):
     values: int  # how many JSON values the larger of the two objects has
     object: Json | None
     old_object: Json | None
+    has_guard: bool = False  # whether a later entry of the registration refuses the object unless we mark it
+
+    def mark_as_answered(self) -> list[Json]:
+        """The patch that tells the guard to let the object pass: a uid, which the API server replaces before storing.
+
+        Unlike a label, it is never stored, and no client can create an object that has one already.
+        """
+        if _metadata(self.object).get("uid"):  # we are being called again for the same object
+            return []
+        return [{"op": "add", "path": "/metadata/uid", "value": self.review.uid}]
 
     @property
     def name(self) -> str:

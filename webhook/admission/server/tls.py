@@ -15,7 +15,7 @@ from webhook.kube.client.api import Api, ApiError
 from webhook.log import log
 
 _FOLDER_POLL_SECONDS = 0.5
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Certificate:
@@ -83,10 +83,10 @@ async def serving_certificate(
             certificate.load(_pair_in(cert_dir))
             refresh_from(lambda: asyncio.to_thread(_pair_in, cert_dir), _FOLDER_POLL_SECONDS)
         elif api:
-            certificate.present(issue(_LOOPBACK))  # for the liveness probe, until the Secret has been read
+            certificate.present(issue(LOOPBACK))  # for the liveness probe, until the Secret has been read
             refresh_from(SharedCertificate(api, namespace).round, ROUND_SECONDS)
         else:
-            pair = issue([*_LOOPBACK, host or "localhost"])
+            pair = issue([*LOOPBACK, host or "localhost"])
             certificate.load(pair)
             ca_file = stack.enter_context(tempfile.NamedTemporaryFile(buffering=0, prefix="trialhook-", suffix=".crt"))
             ca_file.write(pair.ca)

@@ -9,7 +9,7 @@ from webhook.kube.client.api import Api, ApiError
 from webhook.operations.cluster import objects
 
 _NAME = "trialhook-check"
-_FAILED_CALL = re.compile(r'failed calling webhook "\w+\.trialhook\.dev": (.*)', re.DOTALL)
+_FAILED_CALL = re.compile(r'failed calling webhook "[\w.]+\.trialhook\.dev": (.*)', re.DOTALL)
 
 
 class DryRunResult(NamedTuple):
@@ -70,6 +70,8 @@ def advice(result: DryRunResult, home: str) -> str:
         return "run `trialhook install` again to restore the registration"
     if "x509" in result.detail or "PEM" in result.detail:
         return f"the caBundle must hold the certificate's CA; see `kubectl -n {home} logs deploy/trialhook`"
+    if "secret path" in result.detail:
+        return f"the replicas must read and patch the registration; see `kubectl -n {home} logs deploy/trialhook`"
     if "no endpoints" in result.detail or "not found" in result.detail:
         return "run `trialhook install` again to bring the replicas and their Service back"
     return (

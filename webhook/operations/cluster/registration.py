@@ -2,9 +2,11 @@
 
 import base64
 
+from webhook.admission.certificates import callers
 from webhook.admission.certificates.shared import REGISTRATION, bundle_of, pair_in, secret_path
 from webhook.kube import Json, selectors
 from webhook.kube.client.api import Api
+from webhook.kube.workloads import copy
 from webhook.operations.cluster import objects
 from webhook.operations.manifests import LABELS, NAME, REGISTRATION_KIND
 
@@ -12,6 +14,7 @@ TRIALS_ENTRY = "trials.trialhook.dev"
 ANNOTATED_ENTRY = "annotated.trialhook.dev"
 KATIB_ENTRY = "katib.trialhook.dev"
 CHECK_ENTRY = "check.trialhook.dev"  # matches only our own dry runs, so it can block nobody
+_CHECK_PAIR = [callers.ENTRY_PREFIX + CHECK_ENTRY, CHECK_ENTRY]
 
 REFERENCE = objects.reference("admissionregistration.k8s.io/v1", REGISTRATION_KIND, NAME)
 
@@ -50,16 +53,16 @@ def covers_katib(registration: Json | None) -> bool:
 
 
 def is_only_for_dry_runs(registration: Json | None) -> bool:
-    return list(entries(registration)) == [CHECK_ENTRY]
+    return list(entries(registration)) == _CHECK_PAIR
 
 
 async def create_for_dry_runs(api: Api, wanted: Json) -> bool:
-    """Register only the check entry of `wanted`, unless a registration exists. Return whether one was created."""
+    """Register only the check entries of `wanted`, unless a registration exists. Return whether one was created."""
 
     async def attempt() -> bool:
         if await api.get(REGISTRATION):
             return False
-        await _replace(api, None, wanted | {"webhooks": [entries(wanted)[CHECK_ENTRY]]})
+        await _replace(api, None, wanted | {"webhooks": [entries(wanted)[name] for name in _CHECK_PAIR]})
         return True
 
     return await objects.retry_on_conflict(attempt)
@@ -87,5 +90,10 @@ async def _with_replicas_fields(api: Api, live: Json | None, wanted: Json) -> li
     """Return the entries of `wanted` with what the replicas would add to them, so that no call fails meanwhile."""
     bundle = next(filter(None, map(bundle_of, entries(live).values())), None)
     bundle = bundle or pair_in(await api.get(secret_path(service_namespace(wanted) or NAME))).ca
-    added = {"caBundle": base64.b64encode(bundle).decode()}
-    return [entry | {"clientConfig": entry["clientConfig"] | added} for entry in wanted["webhooks"]]
+    secret = next(filter(None, map(callers.secret_of, entries(live).values())), None) or callers.new_secret()
+    webhooks: list[Json] = copy(wanted["webhooks"])
+    for entry in webhooks:
+        entry["clientConfig"]["caBundle"] = base64.b64encode(bundle).decode()
+    for index, path in callers.paths_with(secret, webhooks).items():
+        webhooks[index]["clientConfig"]["service"]["path"] = path
+    return webhooks

@@ -3,18 +3,18 @@
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime, timedelta
 
-from webhook.admission.certificates import issuing
+from webhook.admission.certificates import callers, issuing
 from webhook.admission.certificates.shared import SECRET, bundle_of, pair_in, secret_path, service_host
-from webhook.kube import Json, selectors
+from webhook.kube import Json
 from webhook.kube.client.api import Api
 from webhook.operations import manifests
 from webhook.operations.cluster import objects, registration, rights, rollout
 from webhook.operations.doctor.findings import REINSTALL, Finding, Inspection, failed, ok, warning
-from webhook.operations.manifests import LABELS, NAME
+from webhook.operations.manifests import NAME
 
 _EXPIRY_MARGIN = timedelta(days=14)  # as in TrialhookCertificateExpiring; a renewal is overdue by then
-_READING_ROLES = (("ClusterRole", NAME), ("ClusterRole", f"{NAME}-known-owners"), ("Role", NAME))
-_WRITING_ROLES = (("Role", f"{NAME}-certificate"), ("ClusterRole", f"{NAME}-registration"))
+_ROLES = (*(("ClusterRole", NAME + suffix) for suffix in ("", "-known-owners", "-registration")), ("Role", NAME))
+_CERTIFICATE_ROLE = ("Role", f"{NAME}-certificate")
 
 
 def _flag_value(deployment: Json | None, flag: str) -> str | None:
@@ -102,7 +102,7 @@ def _secret_mounted_at(deployment: Json, folder: str) -> str | None:
 
 async def check_rights(inspection: Inspection) -> AsyncIterator[Finding]:
     rendered = manifests.render(manifests.InstallOptions(namespace=inspection.home))
-    roles = _READING_ROLES + (() if _flag_value(inspection.deployment, "--cert-dir") else _WRITING_ROLES)
+    roles = _ROLES if _flag_value(inspection.deployment, "--cert-dir") else (*_ROLES, _CERTIFICATE_ROLE)
     wanted = [right for role in roles for right in rights.granted_by(manifests.find(rendered, *role))]
     account = manifests.find(rendered, "ServiceAccount")
     if not await inspection.api.get(objects.path(account)):
@@ -114,16 +114,17 @@ async def check_rights(inspection: Inspection) -> AsyncIterator[Finding]:
 
 
 async def check_callers(inspection: Inspection) -> AsyncIterator[Finding]:
-    policies = await objects.list_all(inspection.api, "networking.k8s.io/v1", "NetworkPolicy", inspection.home)
-    specs = [policy["spec"] for policy in policies]
+    if not inspection.registration:
+        return
+    entries = registration.entries(inspection.registration)
+    with_secret = [entry for entry in entries.values() if callers.secret_of(entry)]
     if _flag_value(inspection.deployment, "--client-ca"):
         yield ok("a review needs the API server's client certificate")
-    elif any(
-        "Ingress" in spec["policyTypes"] and selectors.matches(spec.get("podSelector", {}), LABELS) for spec in specs
-    ):
-        yield ok("a NetworkPolicy limits who reaches the webhook")
+    elif showing := [entry["name"] for entry in with_secret if entry["failurePolicy"] != "Ignore"]:
+        yield failed(f"{showing[0]} does not ignore failures, so an outage shows users its secret path", REINSTALL)
+    elif not with_secret:
+        yield failed("the registration has no secret path, by which the replicas would know the API server", REINSTALL)
+    elif await callers.has_older_replicas(inspection.api, inspection.home):
+        yield warning("any pod can send a review while replicas of an older release run", "finish the upgrade")
     else:
-        yield warning(
-            "neither --client-ca nor a NetworkPolicy is on, so any pod can send the webhook a forged review",
-            "install with --client-ca, or add the component network-policy",
-        )
+        yield ok("a review needs the secret path that only the API server knows")

@@ -16,14 +16,13 @@ from webhook.operations import manifests
 from webhook.operations.manifests import NAME, KustomizePatch
 
 # The components that have no flag. Each has a group of values, and its `enabled` turns the component on.
-_GROUPED_COMPONENTS = ("cert-manager", "monitoring", "network-policy")
+_GROUPED_COMPONENTS = ("cert-manager", "monitoring")
 
 # Further values change these objects, so each is printed by a template in the chart's _objects.tpl. That template,
 # "trialhook.NAME", finds the generated object in "trialhook.base.NAME".
 _CUSTOMIZED = {
     ("Deployment", NAME): "webhook",
     ("Deployment", f"{NAME}-controller"): "controller",
-    ("NetworkPolicy", NAME): "networkPolicy",
     ("ServiceMonitor", NAME): "serviceMonitor",
     ("PrometheusRule", NAME): "alerts",
 }

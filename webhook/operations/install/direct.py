@@ -19,7 +19,6 @@ _ROLLBACK_SECONDS = 60
 
 # What the components that only kustomize and Helm offer may have added to our namespace.
 _OPTIONAL_OBJECTS = (
-    ("networking.k8s.io/v1", "NetworkPolicy", NAME),
     ("monitoring.coreos.com/v1", "ServiceMonitor", NAME),
     ("monitoring.coreos.com/v1", "PrometheusRule", NAME),
     ("cert-manager.io/v1", "Certificate", NAME),

@@ -35,6 +35,7 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: trialhook
+        trialhook.dev/secret-path: 'true'
     spec:
       serviceAccountName: trialhook
       enableServiceLinks: false

@@ -38,7 +38,6 @@ subjects:
   name: trialhook
   namespace: {{ quote .Release.Namespace }}
 {{- end }}
-{{- if not .Values.certManager.enabled }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -56,8 +55,6 @@ rules:
   verbs:
   - get
   - patch
-{{- end }}
-{{- if not .Values.certManager.enabled }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -73,4 +70,3 @@ subjects:
 - kind: ServiceAccount
   name: trialhook
   namespace: {{ quote .Release.Namespace }}
-{{- end }}

@@ -210,6 +210,7 @@ rules:
   - pods
   verbs:
   - get
+  - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
