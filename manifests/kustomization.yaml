@@ -5,13 +5,32 @@ resources:
 - namespace.yaml
 - crd.yaml
 - crd-results.yaml
+- keep-policy.yaml
 - rbac.yaml
 - rbac-certificate.yaml
 - rbac-users.yaml
 - service.yaml
 - deployment.yaml
+- controller-policy.yaml
 - controller-rbac.yaml
 - controller.yaml
 - registration.yaml
 configurations:
 - namespace-references.yaml
+# These keep objects through `kubectl delete -k`, Argo CD and Flux. The chart has none of them, since Helm has its own way.
+patches:
+- target: {kind: (Namespace|CustomResourceDefinition)}
+  patch: &keep |
+    - op: add
+      path: /metadata/annotations
+      value:
+        trialhook.dev/keep: "true"
+        argocd.argoproj.io/sync-options: Prune=false,Delete=false
+        kustomize.toolkit.fluxcd.io/prune: disabled
+- target: {kind: ClusterRole, name: trialhook-results-.*}
+  patch: *keep
+- target: {kind: ValidatingAdmissionPolicy.*}
+  patch: *keep
+# No policy can protect a policy, so a finalizer keeps these in force for a second `kubectl delete -k`.
+- target: {kind: ValidatingAdmissionPolicy.*}
+  patch: "[{op: add, path: /metadata/finalizers, value: [trialhook.dev/keep]}]"

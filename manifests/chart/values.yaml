@@ -31,7 +31,8 @@ katibNamespace: kubeflow
 
 # Leave the controller out; results then go with their Pods.
 noController: false
-# How long the controller keeps a result, such as 720h, and how many in each namespace. Unset, its defaults hold.
+# Delete a finished experiment after this long, such as 720h, or above this many results in its namespace.
+# Unset, nothing is deleted.
 keepFor: ""
 keepMost: null
 
@@ -55,5 +56,5 @@ certManager:
   enabled: false
 monitoring:
   enabled: false
-  # For the ServiceMonitor and the PrometheusRule, if your Prometheus selects them by label.
+  # For the two monitors and the PrometheusRule, if your Prometheus selects them by label.
   labels: {}

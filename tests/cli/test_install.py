@@ -123,6 +123,7 @@ def kubeconfig(tmp_path):
         (f"install --image {IMAGE}", 1, "cannot reach the cluster"),
         ("install --image Trial:Hook:1", 2, "--image 'Trial:Hook:1'"),
         (f"install --image {IMAGE} --replace-katib --no-katib", 2, "contradict"),
+        (f"install --image {IMAGE} --keep-for=1h --unset=keep-for", 2, "contradict"),
         (f"install --image {IMAGE} --client-ca {__file__}", 2, "holds no PEM certificate"),
         (f"install --image {IMAGE} --registries /dev/null", 2, "is no regular file"),
         ("uninstall --namespace ../x", 2, "--namespace: '../x' is no namespace's name"),

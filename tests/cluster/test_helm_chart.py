@@ -13,7 +13,7 @@ from webhook.cli import install
 
 IMAGE = "registry.example/hook:7"
 DEFAULTS = yaml.safe_load((helm.CHART / "values.yaml").read_text())
-HELMS_OWN_FLAGS = {"--namespace", "--kubeconfig", "--context", "--dry-run"}
+HELMS_OWN_FLAGS = {"--namespace", "--kubeconfig", "--context", "--dry-run", "--unset"}
 # In an order in which kustomize can apply them all.
 COMPONENTS = {
     "cluster-pull-secrets": {"clusterPullSecrets": True},
@@ -35,11 +35,16 @@ def archive(tmp_path_factory):
 
 
 def by_name(text):
-    """Less the Namespace, which Helm makes itself, and the one annotation that is the chart's own."""
-    objects = [obj for obj in yaml.load_all(text, yaml.CSafeLoader) if obj and obj["kind"] != "Namespace"]
+    return comparable(filter(None, yaml.load_all(text, yaml.CSafeLoader)))
+
+
+def comparable(objects):
+    """Less the Namespace, which Helm makes itself, and what each installer needs to keep objects at an uninstall."""
+    objects = [obj for obj in objects if obj["kind"] != "Namespace" and obj["metadata"]["name"] != "trialhook-keep"]
     for obj in objects:
-        if obj["metadata"].get("annotations") == {"helm.sh/resource-policy": "keep"}:
+        if obj["metadata"].get("annotations", {}).keys() & {"helm.sh/resource-policy", "trialhook.dev/keep"}:
             del obj["metadata"]["annotations"]
+            obj["metadata"].pop("finalizers", None)
     return {(obj["kind"], obj["metadata"]["name"]): obj for obj in objects}
 
 
@@ -68,8 +73,7 @@ def test_it_gives_the_objects_that_kustomize_builds(archive, tmp_path, component
     # Kustomize's `namespace:` does not reach the two names that cert-manager needs.
     home = "trialhook" if "cert-manager" in components else helm.HOME
     image = {"name": "trialhook", "newName": "registry.example/hook", "newTag": "7"}
-    built = build(tmp_path, components, namespace=home, images=[image])
-    del built["Namespace", home]
+    built = comparable(build(tmp_path, components, namespace=home, images=[image]).values())
     values = {key: value for name in components for key, value in COMPONENTS[name].items()}
     assert render(archive, values, "--no-hooks", home=home) == built
 
@@ -155,8 +159,8 @@ def test_size_placement_and_pull_secrets_reach_the_pods(archive):
 
 def test_the_monitors_take_their_labels(archive):
     objects = render(archive, {"monitoring": {"enabled": True, "labels": {"release": "a"}}})
-    for kind in ("ServiceMonitor", "PrometheusRule"):
-        assert objects[kind, "trialhook"]["metadata"]["labels"]["release"] == "a"
+    monitors = [obj for obj in objects.values() if obj["apiVersion"].startswith("monitoring.")]
+    assert [obj["metadata"]["labels"]["release"] for obj in monitors] == ["a"] * 3
 
 
 @pytest.mark.parametrize(

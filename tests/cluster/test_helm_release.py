@@ -25,6 +25,7 @@ KEPT = {
     *(f"clusterrole.rbac.authorization.k8s.io/trialhook-results-{verb}" for verb in ("view", "edit")),
 }
 KINDS = (
+    "validatingadmissionpolicies,validatingadmissionpolicybindings,"
     "mutatingwebhookconfigurations,crds,clusterroles,clusterrolebindings,roles,rolebindings,"
     "serviceaccounts,services,deployments,jobs,poddisruptionbudgets,secrets,configmaps"
 )

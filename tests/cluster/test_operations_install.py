@@ -23,6 +23,7 @@ MISSING_IMAGE = f"{lab.REGISTRY}/trialhook:never-pushed"
 KATIB = f"{REGISTRATIONS}/katib.kubeflow.org"
 INJECTOR = "mutator.pod.katib.kubeflow.org"
 KINDS = (
+    "validatingadmissionpolicies,validatingadmissionpolicybindings,"
     "mutatingwebhookconfigurations,crds,namespaces,clusterroles,clusterrolebindings,roles,rolebindings,"
     "serviceaccounts,services,deployments,replicasets,pods,poddisruptionbudgets,secrets,configmaps"
 )
@@ -96,7 +97,8 @@ def test_an_interrupted_install_is_finished_by_two_at_once_and_a_further_one_cha
             assert "came back a trial" in output
 
     before = ours()
-    *lines, _ = install().splitlines()
+    kept, *lines, _ = installation.install().splitlines()
+    assert kept.startswith("kept      the option --registry-ca;")
     assert {line.split()[0] for line in lines} == {"unchanged", "checked"}
     assert ours() == before
 
@@ -195,7 +197,8 @@ def test_uninstall_lifts_the_registration_first_restores_katib_and_keeps_what_us
     kube.kubectl(
         "-n", namespace, "delete", "rolebinding", "trialhook-controller-trials"
     )  # as if the namespace was enabled before there was a controller
-    assert f"created   RoleBinding {namespace}/trialhook-controller-trials" in install("--replace-katib")
+    said = install("--replace-katib", *(f"--unset={name}" for name in ("no-jobs", "no-opt-out", "no-controller")))
+    assert f"created   RoleBinding {namespace}/trialhook-controller-trials" in said
     waiting = job(
         name="tune-1",
         labels={"katib.kubeflow.org/trial": "tune-1"},

@@ -15,7 +15,7 @@ from webhook.errors import BadInput
 from webhook.kube import documents, durations
 from webhook.kube.client.api import connect
 from webhook.operations import manifests
-from webhook.operations.install import direct, sequence
+from webhook.operations.install import direct, installed, sequence
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _MAX_FILE_BYTES = 300_000  # three of them fit into one ConfigMap
@@ -28,18 +28,33 @@ _MAX_FILE_BYTES = 300_000  # three of them fit into one ConfigMap
 )
 @terminal.home_option
 @terminal.cluster_options
-@click.option("--dry-run", is_flag=True, help="Print the YAML and stop; needs no cluster.")
+@click.option("--dry-run", is_flag=True, help="Print the YAML for only the options given; needs no cluster.")
 @click.option("--replace-katib", is_flag=True, help="Take Katib's pod injector out; uninstall puts it back.")
 @click.option("--no-katib", is_flag=True, help="Leave the namespaces with Katib's label to Katib.")
 @click.option("--no-jobs", is_flag=True, help="Mutate only Pods, never the Jobs that make them.")
 @click.option("--no-opt-out", is_flag=True, help='Ignore the opt-out label trialhook.dev/inject: "false".')
 @click.option("--no-controller", is_flag=True, help="Leave the controller out; results then go with their Pods.")
-@click.option("--keep-for", metavar="DURATION", help="How long the controller keeps a result, such as 720h.")
-@click.option("--keep-most", type=click.IntRange(1), help="How many results it keeps for each namespace.")
+@click.option(
+    "--keep-for",
+    metavar="DURATION",
+    help="Delete an experiment this long after it ended, such as 720h.  [default: never]",
+)
+@click.option(
+    "--keep-most",
+    type=click.IntRange(1),
+    help="Above this many results in a namespace, delete the oldest finished experiments.  [default: no limit]",
+)
 @click.option("--cluster-pull-secrets", is_flag=True, help="Let the webhook get Secrets in every namespace.")
 @click.option("--registries", type=_FILE, help="The server's registry settings.")
 @click.option("--registry-ca", type=_FILE, help="More CAs for the server to trust in registries (PEM).")
 @click.option("--client-ca", type=_FILE, help="Take reviews only from a client that this CA vouches for (PEM).")
+@click.option(
+    "--unset",
+    type=click.Choice(installed.OPTIONS),
+    metavar="OPTION",
+    multiple=True,
+    help="Remove an installed option, such as keep-for; repeatable.",
+)
 @click.option(
     "--timeout", type=click.IntRange(1), default=180, show_default=True, help="Seconds to wait for the replicas."
 )
@@ -56,13 +71,17 @@ def command(
     registries: Path | None,
     registry_ca: Path | None,
     client_ca: Path | None,
+    unset: tuple[str, ...],
     timeout: int,
     **switches: bool,
 ) -> None:
-    """Put the webhook into a cluster, or upgrade it. Safe to run again; give the same options each time."""
+    """Put the webhook into a cluster, or upgrade it. Safe to run again; the installed options carry over."""
     terminal.announce_home(home, err=dry_run)
     if replace_katib and switches["no_katib"]:
         raise BadInput("--replace-katib and --no-katib contradict each other; pass one")
+    for name in unset:
+        if click.get_current_context().params[name.replace("-", "_")]:
+            raise BadInput(f"--{name} and --unset {name} contradict each other; pass one")
     _check_image(image, "--image")
     if collector_image is not None:
         _check_image(collector_image, "--collector-image")
@@ -79,7 +98,7 @@ def command(
     if dry_run:
         _print_manifests(options)
     else:
-        asyncio.run(_install(options, home, kubeconfig, context))
+        asyncio.run(_install(options, unset, home, kubeconfig, context))
 
 
 def _print_manifests(options: manifests.InstallOptions) -> None:
@@ -89,13 +108,17 @@ def _print_manifests(options: manifests.InstallOptions) -> None:
 
 
 async def _install(
-    options: manifests.InstallOptions, home: str | None, kubeconfig: str | None, context: str | None
+    options: manifests.InstallOptions,
+    unset: tuple[str, ...],
+    home: str | None,
+    kubeconfig: str | None,
+    context: str | None,
 ) -> None:
     """Install in `home`, or if that is None, wherever trialhook runs already."""
     tally = terminal.LineCounter()
     async with connect(kubeconfig, context, terminal.announce_cluster) as api:
         namespace = home or await sequence.namespace_in_use(api) or manifests.NAME
-        await direct.install(api, dataclasses.replace(options, namespace=namespace), tally.show)
+        await direct.install(api, dataclasses.replace(options, namespace=namespace), unset, tally.show)
     actions = ("created", "changed", "deleted", "unchanged")
     counts = ", ".join(f"{tally[action]} {action}" for action in actions if tally[action])
     click.echo(f"trialhook is ready ({counts}). Next: trialhook enable NAMESPACE --annotated")

@@ -35,6 +35,7 @@ _FILES_MOUNT = "/etc/trialhook/files"
 PROFILES_CRD = "trialprofiles.trialhook.dev"
 RESULTS_CRD = "trialresults.trialhook.dev"
 RESULTS_ROLES = (f"{NAME}-results-view", f"{NAME}-results-edit")
+KEEP = "trialhook.dev/keep"  # the annotation and the finalizer that keep an object through `kubectl delete -k`
 CRD_KIND = "CustomResourceDefinition"
 REGISTRATION_KIND = "MutatingWebhookConfiguration"
 _APPLY_ORDER = {"Namespace": -1, "Deployment": 1, REGISTRATION_KIND: 2}  # every other kind is 0
@@ -62,7 +63,7 @@ class InstallOptions:
 class KustomizePatch(NamedTuple):
     """One of a kustomization's `patches`."""
 
-    target: dict[str, str]  # a `name`, which is a regular expression, and perhaps a `kind` or a `group`
+    target: dict[str, str]  # regular expressions for any of `name`, `kind` and `group`
     body: list[Json] | Json  # a JSON patch, or a strategic merge patch
 
     @property
@@ -122,6 +123,16 @@ def container_of(deployment: Json) -> Json:
     """Return the Deployment's container named trialhook, or its first container if an overlay renamed that one."""
     containers: list[Json] = deployment["spec"]["template"]["spec"]["containers"]
     return named(containers, NAME) or containers[0]
+
+
+def flag_value(deployment: Json | None, flag: str) -> str | None:
+    """Return the value that the Deployment gives a flag, as an argument or as an environment variable."""
+    container = container_of(deployment) if deployment else {}
+    words = [part for word in container.get("command", []) + container.get("args", []) for part in word.split("=", 1)]
+    if flag in words[:-1]:
+        return str(words[words.index(flag) + 1])
+    variable = "TRIALHOOK_" + flag.lstrip("-").replace("-", "_").upper()
+    return next((each.get("value") for each in container.get("env", []) if each["name"] == variable), None)
 
 
 def read_kustomization(folder: Path) -> Kustomization:

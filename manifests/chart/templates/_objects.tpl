@@ -56,6 +56,12 @@ what they return.
   {{- toYaml $monitor -}}
 {{- end -}}
 
+{{- define "trialhook.podMonitor" -}}
+  {{- $monitor := include "trialhook.base.podMonitor" . | fromYaml -}}
+  {{- $_ := merge $monitor.metadata.labels (.Values.monitoring.labels | default dict) -}}
+  {{- toYaml $monitor -}}
+{{- end -}}
+
 {{- define "trialhook.alerts" -}}
   {{- $rules := include "trialhook.base.alerts" . | fromYaml -}}
   {{- $_ := merge $rules.metadata.labels (.Values.monitoring.labels | default dict) -}}

@@ -45,3 +45,13 @@ spec:
       for: 15m
       labels: {severity: warning}
       annotations: {summary: "A TrialProfile is invalid, and is being skipped."}
+    - alert: TrialhookControllerBehind
+      expr: max(trialhook_controller_lag_seconds) > 60
+      for: 10m
+      labels: {severity: warning}
+      annotations: {summary: "Trials wait over a minute for trialhook's controller, so results and stops come late."}
+    - alert: TrialhookControllerWritesFailing
+      expr: sum(rate(trialhook_controller_failed_writes_total[10m])) > 0
+      for: 15m
+      labels: {severity: warning}
+      annotations: {summary: "trialhook's controller keeps failing to store a result or to stop a trial."}

@@ -28,6 +28,10 @@ patches:
     - {op: test, path: /webhooks/10/name, value: katib.trialhook.dev}
     - {op: test, path: /webhooks/10/matchConditions/0/name, value: not-opted-out}
     - {op: remove, path: /webhooks/10/matchConditions/0}
+- target: {kind: ValidatingAdmissionPolicy, name: trialhook-controller}
+  patch: |
+    - {op: test, path: /spec/validations/0/message, value: the controller may not change a Job that has opted out}
+    - {op: remove, path: /spec/validations/0}
 - target: {kind: Deployment, name: trialhook}
   patch: |
     - {op: test, path: /spec/template/spec/containers/0/name, value: trialhook}

@@ -19,7 +19,7 @@ class EmptyCluster:
     def __init__(self):
         self.deleted = []
 
-    async def request(self, method, path, body=None):
+    async def request(self, method, path, body=None, content_type=None):
         if method == "DELETE":
             self.deleted.append(path)
         return {"status": {"allowed": True}}

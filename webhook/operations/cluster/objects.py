@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable
 from typing import Literal, TypeAlias, TypeVar
 
 from webhook.kube import Json
-from webhook.kube.client.api import APPLY, Api, ApiError, Query
+from webhook.kube.client.api import APPLY, MERGE_PATCH, Api, ApiError, Query
 from webhook.kube.kinds import Kind
-from webhook.operations.manifests import NAME
+from webhook.operations.manifests import KEEP, NAME
 
 # The first word of a line of progress.
 Action: TypeAlias = Literal[
@@ -88,12 +88,22 @@ def _comparable(obj: Json) -> Json:
 async def delete(api: Api, obj: Json, report: ReportProgress) -> None:
     """Delete `obj` and report it. One that is absent is no error, and is not reported."""
     try:
+        if KEEP in obj["metadata"].get("annotations", {}):
+            await stop_keeping(api, obj)
         await api.request("DELETE", path(obj))
     except ApiError as error:
         if error.status != 404:
             raise
     else:
         report("deleted", title(obj))
+
+
+async def stop_keeping(api: Api, obj: Json) -> None:
+    """Remove the annotation and the finalizer that keep one of our objects from being deleted."""
+    change: Json = {"annotations": {KEEP: None}}
+    if KEEP in obj["metadata"].get("finalizers", ()):
+        change["finalizers"] = None
+    await api.request("PATCH", path(obj), {"metadata": change}, content_type=MERGE_PATCH)
 
 
 async def retry_on_conflict(attempt: Callable[[], Awaitable[T]]) -> T:

@@ -16,7 +16,7 @@ _WITHOUT_IT = "results go with their Pods, runs of several pods are not stopped,
 async def check_controller(inspection: Inspection) -> AsyncIterator[Finding]:
     deployment = await rollout.read(inspection.api, inspection.home, keys.CONTROLLER)
     if not deployment:
-        fix = "if you want one, run `trialhook install` without --no-controller"
+        fix = "if you want one, run `trialhook install` with --unset no-controller"
         yield warning(f"there is none, so {_WITHOUT_IT}", fix)
         return
     problems = [

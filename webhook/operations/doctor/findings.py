@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from webhook.kube import Json
 from webhook.kube.client.api import Api
 
-REINSTALL = "install again as you did: `trialhook install` with your options, `helm upgrade`, or `kubectl apply -k`"
+REINSTALL = "install again as you did: `trialhook install`, `helm upgrade`, or `kubectl apply -k`"
 
 
 class Finding(NamedTuple):

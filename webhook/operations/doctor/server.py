@@ -17,16 +17,6 @@ _ROLES = (*(("ClusterRole", NAME + suffix) for suffix in ("", "-known-owners", "
 _CERTIFICATE_ROLE = ("Role", f"{NAME}-certificate")
 
 
-def _flag_value(deployment: Json | None, flag: str) -> str | None:
-    """Return the value that the Deployment gives a flag of `serve`, as an argument or as an environment variable."""
-    container = manifests.container_of(deployment) if deployment else {}
-    words = [part for word in container.get("command", []) + container.get("args", []) for part in word.split("=", 1)]
-    if flag in words[:-1]:
-        return str(words[words.index(flag) + 1])
-    variable = "TRIALHOOK_" + flag.lstrip("-").replace("-", "_").upper()
-    return next((each.get("value") for each in container.get("env", []) if each["name"] == variable), None)
-
-
 async def check_endpoints(inspection: Inspection) -> AsyncIterator[Finding]:
     api, home, deployment = inspection.api, inspection.home, inspection.deployment
     service = objects.reference("v1", "Service", NAME, home)
@@ -59,7 +49,7 @@ async def _count_ready_endpoints(api: Api, home: str) -> int:
 
 
 async def check_certificate(inspection: Inspection) -> AsyncIterator[Finding]:
-    folder = _flag_value(inspection.deployment, "--cert-dir")
+    folder = manifests.flag_value(inspection.deployment, "--cert-dir")
     name = _secret_mounted_at(inspection.deployment, folder) if folder and inspection.deployment else SECRET
     if not name:
         yield warning(f"it comes from {folder}, which is no Secret", "watch the alert TrialhookCertificateExpiring")
@@ -102,7 +92,7 @@ def _secret_mounted_at(deployment: Json, folder: str) -> str | None:
 
 async def check_rights(inspection: Inspection) -> AsyncIterator[Finding]:
     rendered = manifests.render(manifests.InstallOptions(namespace=inspection.home))
-    roles = _ROLES if _flag_value(inspection.deployment, "--cert-dir") else (*_ROLES, _CERTIFICATE_ROLE)
+    roles = _ROLES if manifests.flag_value(inspection.deployment, "--cert-dir") else (*_ROLES, _CERTIFICATE_ROLE)
     wanted = [right for role in roles for right in rights.granted_by(manifests.find(rendered, *role))]
     account = manifests.find(rendered, "ServiceAccount")
     if not await inspection.api.get(objects.path(account)):
@@ -118,7 +108,7 @@ async def check_callers(inspection: Inspection) -> AsyncIterator[Finding]:
         return
     entries = registration.entries(inspection.registration)
     with_secret = [entry for entry in entries.values() if callers.secret_of(entry)]
-    if _flag_value(inspection.deployment, "--client-ca"):
+    if manifests.flag_value(inspection.deployment, "--client-ca"):
         yield ok("a review needs the API server's client certificate")
     elif showing := [entry["name"] for entry in with_secret if entry["failurePolicy"] != "Ignore"]:
         yield failed(f"{showing[0]} does not ignore failures, so an outage shows users its secret path", REINSTALL)

@@ -26,7 +26,7 @@ def why_uncovered(namespace: Json, live: Json | None, home: str) -> Finding:
     if name in (*namespaces.SYSTEM_NAMESPACES, home):
         return failed(f"{name} is never covered, so that an outage cannot block it", "run trials in another namespace")
     if live and labels.get(katib.INJECTION_LABEL) == "enabled":
-        fix = "to take it over, run `trialhook install` with --replace-katib in place of --no-katib"
+        fix = "to take it over, run `trialhook install` with --replace-katib"
         return failed(f"{name} has Katib's label, and the registration leaves such namespaces to Katib", fix)
     if namespaces.mode_of(namespace) or labels.get(katib.INJECTION_LABEL) == "enabled":
         return failed(f"{name} is labelled, but no registration covers it", REINSTALL)

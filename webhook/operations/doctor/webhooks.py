@@ -76,7 +76,7 @@ async def check_katib(inspection: Inspection) -> AsyncIterator[Finding]:
             f"Katib's injector {katib_injector.INJECTOR} is "
             f"{'back' if katib_injector.was_removed(katibs_registration) else 'registered'}, "
             "and runs on the same pods as trialhook",
-            "run `trialhook install` with your options and --replace-katib, or with --no-katib to leave them to Katib",
+            "run `trialhook install` with --replace-katib, or with --no-katib to leave them to Katib",
         )
     elif katib_injector.is_registered(katibs_registration):
         yield ok("its namespaces are left to its own injector")

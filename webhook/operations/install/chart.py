@@ -24,8 +24,12 @@ _CUSTOMIZED = {
     ("Deployment", NAME): "webhook",
     ("Deployment", f"{NAME}-controller"): "controller",
     ("ServiceMonitor", NAME): "serviceMonitor",
+    ("PodMonitor", f"{NAME}-controller"): "podMonitor",
     ("PrometheusRule", NAME): "alerts",
 }
+
+# Helm makes the release's namespace itself, and keeps objects by an annotation of its own.
+_NOT_FOR_HELM = ("namespace.yaml", "keep-policy.yaml")
 
 # Template actions are not YAML, so these words stand in for them until the YAML is written.
 _NAMESPACE = "RELEASE_NAMESPACE"
@@ -55,7 +59,7 @@ def templates() -> dict[str, str]:
     return {
         _template_name(path): _template(path, in_file, conditions)
         for path, in_file in files.items()
-        if path.name != "namespace.yaml"  # Helm makes the release's namespace itself
+        if path.name not in _NOT_FOR_HELM
     }
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+from collections.abc import Collection
 
 from webhook.admission.certificates.shared import REGISTRATION
 from webhook.contract import katib, keys
@@ -12,7 +13,7 @@ from webhook.kube.client.api import Api
 from webhook.operations import manifests
 from webhook.operations.cluster import dry_run, katib_injector, objects, registration, rights, rollout
 from webhook.operations.cluster.objects import ReportProgress
-from webhook.operations.install import sequence
+from webhook.operations.install import installed, sequence
 from webhook.operations.manifests import CRD_KIND, LABELS, NAME, REGISTRATION_KIND, InstallOptions
 
 _ROLLBACK_SECONDS = 60
@@ -20,6 +21,7 @@ _ROLLBACK_SECONDS = 60
 # What the components that only kustomize and Helm offer may have added to our namespace.
 _OPTIONAL_OBJECTS = (
     ("monitoring.coreos.com/v1", "ServiceMonitor", NAME),
+    ("monitoring.coreos.com/v1", "PodMonitor", keys.CONTROLLER),
     ("monitoring.coreos.com/v1", "PrometheusRule", NAME),
     ("cert-manager.io/v1", "Certificate", NAME),
     ("cert-manager.io/v1", "Certificate", f"{NAME}-ca"),
@@ -30,9 +32,10 @@ _OPTIONAL_OBJECTS = (
 )
 
 
-async def install(api: Api, options: InstallOptions, report: ReportProgress) -> None:
-    """Install or upgrade. A failed upgrade is rolled back."""
+async def install(api: Api, options: InstallOptions, unset: Collection[str], report: ReportProgress) -> None:
+    """Install or upgrade, keeping the installed options that are not in `unset`. A failed upgrade is rolled back."""
     await rights.require(api, _rights_to_install(options))
+    options = await installed.carry_over(api, options, unset, report)
     installer = _DirectInstaller(api, await _complete_options(api, options), report)
     await sequence.check(installer)
     await sequence.install(installer)
@@ -61,6 +64,7 @@ class _DirectInstaller(sequence.Installer):
     def __init__(self, api: Api, options: InstallOptions, report: ReportProgress) -> None:
         super().__init__(api, options, report)
         self._wanted = manifests.render(options)
+        installed.record_katib_choice(manifests.find(self._wanted, "Deployment"), options)
         # These hold what was there before `apply_objects`, for a rollback.
         self._old_webhook: Json | None = None
         self._old_controller: Json | None = None
@@ -117,6 +121,8 @@ class _DirectInstaller(sequence.Installer):
     async def _apply(self, obj: Json) -> objects.Action:
         live = await self.api.get(objects.path(obj))
         if live and "deletionTimestamp" in live["metadata"]:
+            if manifests.KEEP in live["metadata"].get("finalizers", ()):  # as `kubectl delete -k` leaves a policy
+                await objects.stop_keeping(self.api, live)
             self.report("waiting", f"{objects.title(obj)} is still being deleted")
             if not await objects.wait_until_deleted(self.api, obj, self.options.timeout):
                 raise Failure(f"{objects.title(obj)} is being deleted; look at its finalizers, and install again")
@@ -126,7 +132,9 @@ class _DirectInstaller(sequence.Installer):
 
     async def _restore(self, old_deployment: Json) -> objects.Action:
         deployment = rollout.reference(self.options.namespace, old_deployment["metadata"]["name"])
-        deployment["metadata"]["labels"] = LABELS
+        annotations = old_deployment["metadata"].get("annotations", {})
+        ours = {key: value for key, value in annotations.items() if key.startswith(keys.PREFIX)}
+        deployment["metadata"] |= {"labels": LABELS, "annotations": ours}
         return await objects.apply(self.api, deployment | {"spec": old_deployment["spec"]})
 
 
@@ -134,36 +142,36 @@ async def uninstall(
     api: Api, home: str, *, delete_profiles: bool, delete_results: bool, report: ReportProgress
 ) -> None:
     """Delete everything but the profiles and results that users stored. The two flags delete those too."""
-    installed = manifests.render_all(home)
-    await rights.require(api, (right for obj in installed for right in rights.needed_to(obj, "delete")))
+    rendered = manifests.render_all(home)
+    await rights.require(api, (right for obj in rendered for right in rights.needed_to(obj, "delete")))
     await sequence.uninstall(api, home, report)
     optional = [objects.reference(*each, home) for each in _OPTIONAL_OBJECTS]
     # In reverse, so that the ClusterRoleBinding, from which an interrupted uninstall learns `home` again, goes late.
-    for obj in (*optional, *await _files_config_maps(api, home), *reversed(installed)):
+    for obj in (*optional, *await _files_config_maps(api, home), *reversed(rendered)):
         if obj["kind"] != "Namespace" and not manifests.outlives_uninstall(obj):
             await objects.delete(api, obj, report)
-    await _delete_or_keep_results(api, installed, delete_results, report)
+    await _delete_or_keep_results(api, rendered, delete_results, report)
     await _warn_of_katibs_jobs(api, report)
-    await _delete_or_keep_profiles(api, installed, home, delete_profiles, report)
+    await _delete_or_keep_profiles(api, rendered, home, delete_profiles, report)
 
 
-async def _delete_or_keep_results(api: Api, installed: list[Json], delete: bool, report: ReportProgress) -> None:
-    crd = manifests.find(installed, CRD_KIND, manifests.RESULTS_CRD)
+async def _delete_or_keep_results(api: Api, rendered: list[Json], delete: bool, report: ReportProgress) -> None:
+    crd = manifests.find(rendered, CRD_KIND, manifests.RESULTS_CRD)
     if not delete and await api.get(objects.path(crd)):
         report("kept", f"{objects.title(crd)}, its results and their viewers' roles; --delete-results removes them")
         return
     if delete:
         await objects.delete(api, crd, report)
     for name in manifests.RESULTS_ROLES:
-        await objects.delete(api, manifests.find(installed, "ClusterRole", name), report)
+        await objects.delete(api, manifests.find(rendered, "ClusterRole", name), report)
 
 
 async def _delete_or_keep_profiles(
-    api: Api, installed: list[Json], home: str, delete: bool, report: ReportProgress
+    api: Api, rendered: list[Json], home: str, delete: bool, report: ReportProgress
 ) -> None:
     """The cluster-wide profiles live in our namespace, so it goes or stays with them, unless somebody else made it."""
-    crd = manifests.find(installed, CRD_KIND, manifests.PROFILES_CRD)
-    namespace = manifests.find(installed, "Namespace", home)
+    crd = manifests.find(rendered, CRD_KIND, manifests.PROFILES_CRD)
+    namespace = manifests.find(rendered, "Namespace", home)
     namespace_is_ours = _is_ours(await api.get(objects.path(namespace)) or {})
     if delete:
         await objects.delete(api, crd, report)
