@@ -33,4 +33,5 @@ patches:
   patch: *keep
 # No policy can protect a policy, so a finalizer keeps these in force for a second `kubectl delete -k`.
 - target: {kind: ValidatingAdmissionPolicy.*}
-  patch: "[{op: add, path: /metadata/finalizers, value: [trialhook.dev/keep]}]"
+  patch: |
+    - {op: add, path: /metadata/finalizers, value: [trialhook.dev/keep]}

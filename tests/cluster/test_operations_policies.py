@@ -1,7 +1,5 @@
 """The two ValidatingAdmissionPolicies: what the controller's account may change, and what may not be deleted."""
 
-import json
-
 import pytest
 
 from tests.cluster.support import installation, kube, lab
@@ -20,11 +18,14 @@ STUCK = {"status": {"phase": "Failed", "conditions": [{"type": "trialhook.dev/St
 
 def controller_may(obj, change):
     """Whether the controller's account may make this patch. Only our policy may be what refuses it."""
-    target = (obj["kind"], obj["metadata"]["name"], "-n", obj["metadata"]["namespace"])
-    flags = [f"--as={CONTROLLER}", "--dry-run=server", *(["--subresource=status"] if "status" in change else [])]
-    result = kube.kubectl("patch", *target, *flags, "-p", json.dumps(change), check=False)
-    assert result.returncode == 0 or "the controller may" in result.stderr, result.stderr
-    return result.returncode == 0
+    target = kube.path(obj) + ("/status" if "status" in change else "") + "?dryRun=All"
+    try:
+        kube.request("PATCH", target, change, "application/strategic-merge-patch+json", user=CONTROLLER)
+    except kube.Refused as refused:
+        if "the controller may" not in str(refused):
+            raise
+        return False
+    return True
 
 
 def test_the_controller_may_change_only_its_own_fields_of_a_trial(namespace):

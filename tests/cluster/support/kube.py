@@ -36,11 +36,12 @@ def _connections():
     return urllib3.HTTPSConnectionPool(lab.NODE_IP, maxsize=32, timeout=60, headers=headers, ssl_context=context)
 
 
-def request(method, path, body=None, content_type="application/json"):
-    """An Object, or text if the reply is no JSON. Raises Refused. Safe in threads."""
+def request(method, path, body=None, content_type="application/json", user=None):
+    """An Object, or text if the reply is no JSON. Raises Refused. Safe in threads. Acts as `user`, if given."""
     pool = _connections()
     data = None if body is None else json.dumps(body)
-    reply = pool.request(method, path, body=data, headers={**pool.headers, "Content-Type": content_type})
+    headers = {**pool.headers, "Content-Type": content_type} | ({"Impersonate-User": user} if user else {})
+    reply = pool.request(method, path, body=data, headers=headers)
     text = reply.data.decode(errors="replace")
     is_json = "json" in reply.headers.get("Content-Type", "")
     if reply.status >= 400:

@@ -16,4 +16,8 @@ def build(folder, components, **settings):
     base = os.path.relpath(ROOT / "manifests", folder)
     overlay = {"resources": [base], "components": [f"{base}/components/{name}" for name in components], **settings}
     (folder / "kustomization.yaml").write_text(yaml.safe_dump(overlay))
-    return by_name(kube.kubectl("kustomize", folder).stdout)
+    built = by_name(kube.kubectl("kustomize", folder).stdout)
+    for (kind, _), obj in built.items():
+        if kind.startswith("ValidatingAdmissionPolicy"):  # kustomize gives them a namespace, which the cluster drops
+            obj["metadata"].pop("namespace", None)
+    return built
