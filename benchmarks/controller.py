@@ -30,7 +30,6 @@ def admitted_template() -> Json:
 
 def result(seed: int) -> Json:
     found: Json = losses(*(1 / (seed + step) for step in range(1, 33)))
-    found["metrics"]["loss"].pop("bests")
     found["metrics"]["accuracy"] = found["metrics"]["loss"]
     return found
 

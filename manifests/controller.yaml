@@ -9,7 +9,7 @@ spec:
   replicas: 1
   revisionHistoryLimit: 3
   strategy:
-    # Two may run at once, since every write can be repeated. With none, a deleted pod's result would be lost.
+    # Two may run at once, since every write can be repeated. With none, ended pods wait for it.
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   selector:
     matchLabels: {app.kubernetes.io/name: trialhook-controller}
@@ -41,8 +41,9 @@ spec:
           timeoutSeconds: 5
         livenessProbe:
           httpGet: {port: probes, path: /healthz}
-          periodSeconds: 10
-          timeoutSeconds: 5
+          periodSeconds: 20
+          timeoutSeconds: 20 # on a busy node, even a probe waits its turn
+          failureThreshold: 6
         resources: # docs/controller.md, "Figures", derives these
           requests: {cpu: 50m, memory: 128Mi}
           limits: {cpu: "1", memory: 512Mi}

@@ -47,6 +47,9 @@ spec:
               fix: {type: string, description: What to do about it.}
               exitCode: {type: integer, description: "The trainer's own, in its last attempt."}
               attempts: {type: integer, description: How often the trainer was started.}
+              ending: {type: string, description: "How its last attempt ended: finished, stopped, interrupted or crashed."}
+              runId: {type: string, description: Its TRIAL_RUN_ID.}
+              creationTime: {type: string, format: date-time, description: When its Job or Pod was created.}
               startTime: {type: string, format: date-time, description: When its first pod started.}
               completionTime: {type: string, format: date-time, description: When it ended.}
               image: {type: string, description: The trainer's image.}
@@ -70,7 +73,7 @@ spec:
                 description: Each metric by its name.
                 type: object
                 additionalProperties:
-                  description: Its last, min, max and count, and its curve with the steps. min and max cover every attempt.
+                  description: Its last, min, max and count, and its curve with the steps. Its attempts are joined by position.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
               objective:
@@ -100,6 +103,25 @@ spec:
                 type: array
                 items: {type: string}
               partial: {type: boolean, description: Whether the metrics were shortened to fit.}
+              incomplete: {type: boolean, description: Whether some earlier reports may be missing from the metrics.}
+              member: {type: string, description: The rank or step that speaks for the trial.}
+              history:
+                description: That member's attempts, the oldest first, each with its pod and how it ended.
+                type: array
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+              sweep:
+                description: Its place in a sweep.
+                type: object
+                properties:
+                  index: {type: integer, description: The index of its point.}
+                  points: {type: integer, description: How many points the sweep has.}
+                  standsAlone: {type: boolean, description: Whether its experiment is only named after its Job.}
+              owner:
+                description: The object above its Pods and Jobs that says when it has ended, such as a JobSet.
+                type: object
+                additionalProperties: {type: string}
               version: {type: integer, description: Of the collector's result.}
               owners:
                 description: The uids that tell this trial's Jobs and Pods from those of a later one with its name.

@@ -10,6 +10,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 import jsonpatch
 
+_REMOVE_FINALIZERS = "$deleteFromPrimitiveList/finalizers"
+
 
 def plural(kind):
     return kind.lower() + ("es" if kind.endswith("s") else "s")
@@ -142,6 +144,9 @@ def _selects(query, obj):
 def _merged(present, patch):
     if not isinstance(present, dict) or not isinstance(patch, dict):
         return patch
+    if removed := patch.get(_REMOVE_FINALIZERS):
+        present = present | {"finalizers": [each for each in present.get("finalizers", ()) if each not in removed]}
+        patch = {key: value for key, value in patch.items() if key != _REMOVE_FINALIZERS}
     return present | {key: _merged(present.get(key), value) for key, value in patch.items()}
 
 

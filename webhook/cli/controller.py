@@ -1,5 +1,7 @@
 """`trialhook controller`."""
 
+import math
+
 import click
 import uvloop
 
@@ -8,32 +10,31 @@ from webhook.errors import BadInput
 from webhook.kube import durations
 from webhook.kube.client.api import connect
 from webhook.outcomes import controller
-from webhook.outcomes.controller.store import Retention
+from webhook.outcomes.controller.retention import Retention
+from webhook.pod.collector.replay import LogReplay
 
 
 @click.command("controller")
 @click.option(
     "--keep-for",
-    default="2160h",
-    show_default=True,
     metavar="DURATION",
-    help="Delete a result this long after its trial ended.",
+    help="Delete an experiment's results this long after its last trial ended. By default they stay.",
 )
 @click.option(
     "--keep-most",
-    default=5000,
-    show_default=True,
     type=click.IntRange(1),
     metavar="N",
-    help="Keep this many results in a namespace; those that ended first go first.",
+    help="Past this many results in a namespace, delete the experiments that ended first. By default they stay.",
 )
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address of /healthz and /readyz.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address of /healthz, /readyz and /metrics.")
 @click.option("--port", default=8081, show_default=True, type=click.IntRange(0, 65535), help="Their port.")
 @cluster_options
-def command(keep_for: str, keep_most: int, host: str, port: int, kubeconfig: str | None, context: str | None) -> None:
+def command(
+    keep_for: str | None, keep_most: int | None, host: str, port: int, kubeconfig: str | None, context: str | None
+) -> None:
     """Store trials' results, stop whole runs, and end stuck trials."""
     try:
-        seconds = durations.seconds(keep_for)
+        seconds = math.inf if keep_for is None else durations.seconds(keep_for)
     except ValueError as error:
         raise BadInput(f"--keep-for: {error}") from None
     if seconds < 1:
@@ -41,6 +42,6 @@ def command(keep_for: str, keep_most: int, host: str, port: int, kubeconfig: str
 
     async def run() -> None:
         async with connect(kubeconfig, context) as api:
-            await controller.run(api, Retention(seconds, keep_most), host, port)
+            await controller.run(api, LogReplay, Retention(seconds, keep_most or math.inf), host, port)
 
     uvloop.run(run())

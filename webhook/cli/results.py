@@ -20,12 +20,13 @@ from webhook.outcomes.status.model import STATES
 @click.command("results")
 @click.option("-n", "--namespace", metavar="NAME", help="By default that of the kubeconfig's context.")
 @click.option("-A", "--all-namespaces", is_flag=True, help="The trials of every namespace.")
-@click.option("--experiment", metavar="NAME", help="Only the trials of this experiment.")
+@click.option("--experiment", metavar="NAME", help="Only the trials of this experiment, or of the Job of this name.")
+@click.option("--all-runs", is_flag=True, help="Also the earlier Jobs of the same name; by default only the latest.")
 @click.option("--sort", metavar="METRIC", help="Rank by this metric; by default the objective, or the first metric.")
 @click.option(
     "--best",
     type=click.Choice(["lowest", "highest"]),
-    help="Which value ranks first; by default as the objective says, or the lowest for names like loss and error.",
+    help="Which value ranks first; by default as the objective says, or as a name like loss or accuracy implies.",
 )
 @click.option(
     "--rank-by",
@@ -52,6 +53,7 @@ def command(plot: Path | None, kubeconfig: str | None, context: str | None, **fl
     import asyncio
 
     from webhook.outcomes.leaderboard.show import ResultsOptions, show
+    from webhook.pod.collector.replay import LogReplay
 
     options = ResultsOptions(**flags)
     if options.namespace:
@@ -63,7 +65,7 @@ def command(plot: Path | None, kubeconfig: str | None, context: str | None, **fl
         sys.stdout.reconfigure(errors="replace")  # not every terminal's encoding has the sparkline's bars
     # Ctrl-C is how a watch ends, but a pipeline must not take an interrupted wait for a finished one.
     with contextlib.nullcontext() if options.wait else contextlib.suppress(KeyboardInterrupt):
-        asyncio.run(show(options, draw, kubeconfig, context))
+        asyncio.run(show(options, LogReplay, draw, kubeconfig, context))
 
 
 def _drawing_into(path: Path) -> Callable[[Ranking], None]:

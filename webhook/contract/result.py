@@ -85,13 +85,13 @@ def decode(text: str) -> Result | None:
         except (ValueError, RecursionError):
             continue
         if isinstance(fields, dict) and type(fields.get("version")) is int:
-            return _read_result(fields)
+            return read(fields)
     return None
 
 
-def encode_breach(breach: Breach) -> str:
-    """The text of the annotation that stops a pod."""
-    return _json(msgspec.to_builtins(breach))
+def encode_breach(breach: Breach, time: str) -> str:
+    """The text of the annotation that stops a pod. `time` is when the stop was ordered."""
+    return _json(msgspec.to_builtins(breach) | {"time": time})
 
 
 def decode_breach(text: str) -> Breach:
@@ -150,9 +150,10 @@ def _shortened(metric: Metric, most: int) -> Metric:
     return replace(metric, curve=[float(f"{value:.5g}") for value in metric.curve], bests=[])
 
 
-def _read_result(fields: dict[str, Any]) -> Result:
+def read(fields: dict[str, Any]) -> Result:
+    """Like `decode`, for a result that has been parsed already."""
     problems = [each for each in _items(fields.get("problems")) if isinstance(each, str)]
-    if fields["version"] > VERSION:
+    if _or_default(fields.get("version"), VERSION) > VERSION:
         problems.append("the result comes from a newer trialhook; upgrade this one to see all of it")
     metrics = {name: _read_metric(_entries(each)) for name, each in _entries(fields.get("metrics")).items()}
     stopped_by, rule_fired = (_entries(fields.get(key)) for key in ("stoppedBy", "ruleFired"))

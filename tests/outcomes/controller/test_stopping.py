@@ -40,6 +40,54 @@ def test_the_median_rule_stops_only_a_trial_that_is_behind_enough_others_at_the_
     assert spared[-1]["metadata"]["name"] not in trials.followed
 
 
+def test_trials_are_compared_at_the_same_epoch_whatever_their_rate_or_their_attempts(trials):
+    rule = '--stop-when={"name":"loss","median":{"minTrials":1},"startStep":2}'
+    job = trials.job("resumed", rule, experiment="epochs")
+    trials.end(trials.pod(job, age=90), losses(9, 7, first_epoch=1), code=1, age=80)
+    trials.end(trials.pod(job), losses(3, 2, first_epoch=3))
+    trials.complete(job)
+    trials.status("resumed", "Succeeded")
+    ahead = running(trials, "ahead", losses(8, 6, first_epoch=1), rule, experiment="epochs")
+    until(lambda: ahead["metadata"]["name"] in trials.followed)
+    seldom = running(trials, "seldom", losses(7, 2.5, first_epoch=2, every=2), rule, experiment="epochs")
+    assert (until(lambda: trials.stop_of(seldom))["value"], trials.stop_of(ahead)) == (2, None)
+
+
+def test_a_sweep_that_is_created_again_is_not_pruned_against_its_earlier_run(trials):
+    def point(job, index, result):
+        pod = trials.pod(job, {INDEX: str(index), "trialhook.dev/trial": f"again-{index}"})
+        trials.logs[pod["metadata"]["name"]] = result
+        return pod
+
+    def sweep():
+        flags = ["--metrics=loss", '--stop-when={"name":"loss","median":{"minTrials":1}}']
+        collector = objects.container(name="trialhook-collector", args=flags, restartPolicy="Always")
+        template = objects.template(annotations={"trialhook.dev/sweep": "index"}, initContainers=[collector])
+        return trials.job("again", experiment="again", template=template, completionMode="Indexed", completions=2)
+
+    old = sweep()
+    trials.api.delete(trials.end(point(old, 0, None), losses(1)))
+    trials.api.delete(old)
+    trials.status("again-0", "Succeeded")
+    new = sweep()
+    first = point(new, 0, losses(5))
+    until(lambda: first["metadata"]["name"] in trials.followed)
+    second = point(new, 1, losses(7))
+    assert (until(lambda: trials.stop_of(second))["value"], trials.stop_of(first)) == (5, None)
+
+
+def test_a_rule_that_fires_on_a_rank_with_no_real_value_stops_nothing(trials):
+    job = trials.job("pipelined", *WHOLE_RUN)
+    first, last = (trials.pod(job, {INDEX: index}) for index in "01")
+    trials.logs[first["metadata"]["name"]] = losses(-1, -1, ruleFired=FIRED)
+    trials.logs[last["metadata"]["name"]] = losses(3, 2)
+    until(lambda: {first["metadata"]["name"], last["metadata"]["name"]} <= trials.followed)
+    trials.settle()
+    assert trials.stop_of(last) is None
+    trials.logs[last["metadata"]["name"]] = losses(3, 2, 9, ruleFired=FIRED)
+    until(lambda: trials.stop_of(first))
+
+
 def test_a_rule_stops_every_pod_of_a_run_and_those_that_come_later_but_never_katibs(trials):
     katibs = running(trials, "katibs", losses(9, ruleFired=FIRED), *WHOLE_RUN, labels={"katib.kubeflow.org/trial": "k"})
     until(lambda: katibs["metadata"]["name"] in trials.followed)
@@ -81,6 +129,19 @@ def test_a_stuck_pod_is_ended_unless_its_owner_would_only_make_it_again_or_it_wa
     [mark] = trials.now(worker)["status"]["conditions"]
     assert (mark["type"], mark["reason"]) == ("trialhook.dev/Stuck", "ImagePull")
     assert [trials.now(pod)["status"]["phase"] for pod in (served, prepared)] == ["Pending"] * 2
+
+
+def test_a_pod_whose_init_containers_run_again_has_waited_only_since_then(trials):
+    def pending(name, statuses):
+        scheduled = {"type": "PodScheduled", "status": "True", "lastTransitionTime": ago(12 * 3600)}
+        marks = {"labels": {"trialhook.dev/trial": name}, "annotations": {"trialhook.dev/stuck": '{"starting":600}'}}
+        pod = objects.pod(name=name, nodeName="node", metadata={"creationTimestamp": ago(12 * 3600)}, **marks)
+        return trials.api.put(pod | {"status": {"phase": "Pending", "conditions": [scheduled], **statuses}})
+
+    ended = {"name": "train", "state": {"waiting": {}}, "lastState": {"terminated": {"finishedAt": ago(5)}}}
+    restarting, never = pending("restarting", {"containerStatuses": [ended]}), pending("never", {})
+    until(lambda: trials.now(never)["status"]["phase"] == "Failed")
+    assert trials.now(restarting)["status"]["phase"] == "Pending"
 
 
 def test_a_stuck_pods_peers_end_with_it_but_not_those_that_its_operator_makes_afterwards(trials):

@@ -1,4 +1,6 @@
 import json
+import socket
+from urllib.request import urlopen
 
 import pytest
 
@@ -16,7 +18,7 @@ def test_the_last_state_of_a_deleted_pod_is_enough(trials):
     assert trials.status("brief", "Succeeded")["metrics"]["loss"]["curve"] == [3, 2]
 
 
-def test_a_retry_keeps_the_best_of_an_attempt_whose_pod_is_gone(trials):
+def test_a_retry_keeps_the_reports_of_an_attempt_whose_pod_is_gone(trials):
     job = trials.job("retried")
     trials.api.delete(trials.end(trials.pod(job), losses(9, 1), code=1))
     trials.status("retried", "Retrying")
@@ -122,22 +124,107 @@ def test_a_result_waits_out_an_outage_although_its_pod_is_gone(unwatched):
         assert process.wait(30) == 0
 
 
-def test_retention_keeps_the_newest_of_each_namespace_and_does_not_store_again_what_it_deleted(unwatched):
+def test_a_resumed_trial_has_one_curve_also_between_its_attempts(unwatched):
+    trials, api = unwatched, unwatched.api
+    job = trials.job("fit")
+    with controller(api.kubeconfig):
+        api.delete(trials.end(trials.pod(job, age=90), losses(6, 5, 0.1, first_epoch=1), code=143, age=80))
+        trials.status("fit", "Retrying")
+        second = trials.pod(job)
+        assert trials.status("fit", "Running")["metrics"]["loss"]["curve"] == [6, 5, 0.1]
+    trials.end(second, losses(4, 3, first_epoch=3))
+    trials.complete(job)
+    with controller(api.kubeconfig):
+        status = trials.status("fit", "Succeeded")
+    loss = status["metrics"]["loss"]
+    assert (loss["curve"], loss["steps"], loss["min"], loss["max"]) == ([6, 5, 4, 3], [1, 2, 3, 4], 3, 6)
+    assert [attempt["ending"] for attempt in status["history"]] == ["crashed", "finished"]
+
+
+def test_the_points_of_a_sweep_that_never_started_are_stored(trials):
+    template = objects.template(annotations={"trialhook.dev/sweep": "LR: [1, 2, 3]"})
+    job = trials.job("cut", experiment="cut", template=template, completionMode="Indexed", completions=3)
+    job["status"] = {"conditions": [{"type": "Failed", "status": "True", "reason": "DeadlineExceeded"}]}
+    trials.api.delete(trials.api.put(job, silently=True))
+    last = trials.status("cut-2", "Failed")
+    assert (last["reason"], last["parameters"][0]) == ("NotStarted", {"name": "LR", "value": "3"})
+    assert [trials.status(f"cut-{index}", "Failed")["sweep"]["index"] for index in range(3)] == [0, 1, 2]
+
+
+def test_a_trial_is_stored_as_ended_when_its_owner_says_so_although_its_pods_are_gone(trials):
+    workflow = trials.api.put(objects.manifest("argoproj.io/v1alpha1", "Workflow", "flow", status={"phase": "Running"}))
+    step = trials.pod(trials.api.put(trials.job("flow"), silently=True))
+    trials.api.delete(trials.api.objects["jobs"]["research", "flow"])
+    step["metadata"] |= objects.owned_by(workflow)
+    step["metadata"]["labels"] = {"trialhook.dev/trial": "steps"}
+    trials.api.delete(trials.end(step, losses(2, 1)))
+    until(lambda: trials.status("steps", "Running")["metrics"])
+    workflow["status"]["phase"] = "Succeeded"
+    assert trials.status("steps", "Succeeded")["metrics"]["loss"]["last"] == 1
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def is_held(trials, pod):
+    return bool(trials.now(pod)["metadata"]["finalizers"])
+
+
+def test_a_pod_is_held_until_its_result_is_stored_and_a_refusal_is_reported(unwatched):
+    trials, api = unwatched, unwatched.api
+    job = trials.job("fit")
+    pod = trials.end(trials.pod(job, is_held=True), losses(1))
+    running = trials.pod(trials.job("running"), is_held=True)
+    trials.complete(job)
+    api.statuses["POST trialresults"] = 403
+    with controller(api.kubeconfig, f"--port={(port := free_port())}"):
+        until(lambda: "ResultNotStored" in [each["reason"] for each in list(api.objects.get("events", {}).values())])
+        with urlopen(f"http://127.0.0.1:{port}/metrics") as reply:
+            exposed = dict(line.split() for line in reply.read().decode().splitlines() if line.startswith("trialhook"))
+        assert float(exposed["trialhook_controller_failed_writes_total"]) > 0
+        assert "trialhook_controller_lag_seconds" in exposed
+        assert is_held(trials, pod)
+        api.statuses.clear()
+        until(lambda: not is_held(trials, pod), 60)
+        assert trials.stored("fit")[0]["state"] == "Succeeded"
+        trials.status("running", "Running")
+        assert is_held(trials, running)
+
+
+def test_a_pod_whose_trial_label_is_taken_off_is_let_go(trials):
+    pod = trials.pod(trials.job("relabelled"), is_held=True)
+    trials.status("relabelled", "Running")
+    trials.api.delete(pod)  # as a watch with a selector sees it
+    trials.api.put(pod, silently=True)
+    until(lambda: not is_held(trials, pod))
+
+
+def test_retention_is_off_by_default_and_deletes_only_whole_finished_experiments(unwatched):
     trials, api = unwatched, unwatched.api
 
     def kept():
         return sorted(each["name"] for each in trials.stored() if not each["name"].startswith("settled"))
 
-    for minutes in (10, 20, 30, 90):
-        trials.finished(f"ended-{minutes}", losses(1), age=60 * minutes)
-    trials.finished("neighbour", losses(1), age=60 * 50, namespace="other")
-    trials.pod(trials.job("running"))
-    with controller(api.kubeconfig, "--keep-most=3"):
-        until(lambda: kept() == ["ended-10", "ended-20", "neighbour", "running"])
-    with controller(api.kubeconfig, "--keep-most=3", "--keep-for=15m"):
-        until(lambda: kept() == ["ended-10", "running"])
+    days = {"ancient-best": 400, "ancient-worse": 300, "long-best": 200, "long-worse": 1, "new-a": 0, "open-done": 500}
+    for name, age in days.items():
+        trials.finished(name, losses(1), experiment=name.partition("-")[0], age=86400 * age)
+    trials.pod(trials.job("open-running", experiment="open"))
+    everything = sorted([*days, "open-running"])
+    with controller(api.kubeconfig):
+        until(lambda: kept() == everything)
+    with controller(api.kubeconfig, "--keep-for=2160h"):
+        until(lambda: kept() == everything[2:])
         trials.settle()
-        assert kept() == ["ended-10", "running"]
+        assert kept() == everything[2:]
+    [event] = api.objects["events"].values()
+    assert "the experiment ancient (2 in all)" in event["message"]
+    for kind in ("jobs", "pods"):
+        for obj in [each for (_, name), each in api.objects[kind].items() if name.startswith("ancient")]:
+            api.delete(obj)
+    with controller(api.kubeconfig, "--keep-most=4"):
+        until(lambda: kept() == ["new-a", "open-done", "open-running"])
 
 
 @pytest.mark.parametrize(

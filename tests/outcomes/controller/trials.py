@@ -9,9 +9,12 @@ import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import msgspec
+
 from tests.support import objects
 from tests.support.cli import TRIALHOOK, environment
 from tests.support.waiting import until
+from webhook.contract.curve import Point, metric_of
 
 COLLECTOR = "trialhook-collector"
 
@@ -20,14 +23,11 @@ def ago(seconds):
     return f"{datetime.now(UTC) - timedelta(seconds=seconds):%Y-%m-%dT%H:%M:%SZ}"
 
 
-def losses(*values, **fields):
-    """A collector's result."""
-    bests = [[step, value] for step, value in enumerate(values, 1) if value < min(values[: step - 1], default=1e99)]
-    loss = {"last": values[-1], "min": min(values), "max": max(values), "count": len(values), "curve": list(values)}
-    return {
-        "version": 1,
-        "metrics": {"loss": loss | {"steps": list(range(1, len(values) + 1)), "bests": bests}},
-    } | fields
+def losses(*values, first_epoch=None, every=1, **fields):
+    """A collector's result. With `first_epoch`, the trainer printed an epoch with each value."""
+    epochs = [first_epoch and first_epoch + every * index for index in range(len(values))]
+    metric = metric_of([Point(index + 1, value, epochs[index]) for index, value in enumerate(values)])
+    return {"version": 1, "metrics": {"loss": msgspec.to_builtins(metric)}} | fields
 
 
 @contextlib.contextmanager
@@ -73,11 +73,12 @@ class Trials:
         job = objects.manifest("batch/v1", "Job", name, metadata, spec={"template": template, **job_spec}, status={})
         return self.api.put(job, namespace)
 
-    def pod(self, job, labels=None, age=60):
+    def pod(self, job, labels=None, age=60, is_held=False):
         """A running pod of the Job."""
         owner, template = job["metadata"], job["spec"]["template"]
         of_job = {"batch.kubernetes.io/job-name": owner["name"], "batch.kubernetes.io/controller-uid": owner["uid"]}
         metadata = copy.deepcopy(template["metadata"]) | objects.owned_by(job) | {"creationTimestamp": ago(age)}
+        metadata["finalizers"] = ["trialhook.dev/result"] * is_held
         metadata["labels"] |= of_job | (labels or {})
         running = {"state": {"running": {"startedAt": ago(age)}}, "restartCount": 0}
         status = {
@@ -124,7 +125,7 @@ class Trials:
 
     def stop_of(self, pod):
         text = self.now(pod)["metadata"].get("annotations", {}).get("trialhook.dev/stop")
-        return text and json.loads(text)
+        return text and {key: value for key, value in json.loads(text).items() if key != "time"}
 
     def settle(self, seconds=30):
         """Wait until the controller has worked through all that came before."""

@@ -21,12 +21,14 @@ class Namespace:
     def __init__(self, api):
         self.api = api
         self.logs = {}  # by pod; a pod that has none answers 403
+        self.outputs = {}  # the trainers' own logs
         self._minutes = itertools.count()
         answer = api.answer
         api.answer = lambda target: self._log(target) if "/log?" in target else answer(target)
 
     def _log(self, target):
-        log = self.logs.get(urlsplit(target).path.split("/")[-2])
+        logs = self.outputs if "container=train&limitBytes" in target else self.logs
+        log = logs.get(urlsplit(target).path.split("/")[-2])
         return (403, {"message": "pods/log is forbidden"}) if log is None else (200, [log])
 
     def pod(self, trial, result=None, *, phase="Succeeded", log=None, labels=None, restarts=0, **trainer):
@@ -52,12 +54,15 @@ class Namespace:
         job = objects.job(name=trial, metadata=metadata, job_spec=spec)
         job["status"] = {"conditions": [{"type": condition, "status": "True"}]} if condition else {}
         self.api.put(job)
-        return {"batch.kubernetes.io/job-name": trial}
+        return {"batch.kubernetes.io/job-name": trial, "batch.kubernetes.io/controller-uid": job["metadata"]["uid"]}
 
     def results(self, *flags):
         """Run in this process, since importing the Kubernetes client takes a second."""
         flags = ["-n", "research", f"--kubeconfig={self.api.kubeconfig}", *flags]
         return CliRunner().invoke(command, flags, catch_exceptions=False)
+
+    def winner(self, *flags):
+        return strict_json(self.results("-o", "json", *flags).stdout)["winner"]
 
     def trials(self, *flags):
         return {trial["name"]: trial for trial in strict_json(self.results("-o", "json", *flags).stdout)["trials"]}

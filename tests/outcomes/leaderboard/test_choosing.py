@@ -48,6 +48,7 @@ def test_only_trials_that_succeeded_compete(sweep, flags, order):
 
 
 def test_the_winner_comes_with_all_of_its_parameters_and_the_table_shows_a_point_once(sweep):
+    sweep.api.delete(sweep.api.objects["pods"]["research", "pod-1"])
     shown = json.loads(sweep.results("--top=1", "-o", "json").stdout)
     assert (shown["winner"], shown["ranking"]) == ("steady", {"metric": "loss", "best": "lowest", "by": "last"})
     assert shown["trials"][0]["parameters"] == {
@@ -117,7 +118,7 @@ def test_a_sweeps_job_stands_for_one_trial_for_each_point(namespace):
     ]
 
 
-@pytest.mark.parametrize(("values", "is_noted"), [((0.6, 0.4, 0.2), True), ((0.6, 0.6), False)])
+@pytest.mark.parametrize(("values", "is_noted"), [((0.6, 0.4, 0.2), True), ((0.6, 0.55), False)])
 def test_indexes_that_disagree_are_pointed_to_the_annotation(namespace, values, is_noted):
     for index, loss in enumerate(values):
         namespace.pod("fit", message(loss=loss), labels={INDEX: str(index)})
@@ -152,12 +153,13 @@ def test_the_csv_has_no_column_for_each_trial(namespace):
     for index in range(50):
         namespace.pod(f"t{index}", args=[f"s3://b/{index}/date=7", *(f"--x{index}-{each}" for each in "abc")])
     rows = list(csv.DictReader(io.StringIO(namespace.results("-o", "csv").stdout)))
-    assert len(rows[0]) == 5 + 128 + 1
+    assert len(rows[0]) == 5 + 128 + 3
     assert (rows[-1]["argument #3"], rows[-1]["other arguments"]) == ("s3://b/9/date=7", "'--x9-a --x9-b --x9-c")
 
 
 def test_the_plot_marks_the_winner_and_any_text_or_number_stays_harmless(sweep, tmp_path):
     odd = {"version": 1, "metrics": {"loss": {"last": 1.7e308, "count": 10**400, "curve": ["NaN", -1.7e308, 5e-324]}}}
+    sweep.api.objects["pods"]["research", "pod-1"]["status"]["phase"] = "Failed"
     sweep.pod("odd", odd, env=env(LR=r"$\x$<b>", DATA=NASTY[:-1]))
     sweep.pod("odder", losses(1e100), env=env(LR=r"$\y$<b>", DATA="mnist"))
     for name in ("plot.svg", "plot.png"):

@@ -35,6 +35,8 @@ def test_the_csv_holds_no_formula_and_its_numbers_stay_numbers(namespace):
         **{f"argument --{letter}": cell for letter, cell in zip("abcdefgh", safe, strict=True)},
         "reward": "-0.5",
         "'=cmd()": "'-Infinity",
+        "started": "2020-01-01T10:00:00+00:00",
+        "run id": "",
     }
     assert (second["reward"], second["argument --a"]) == ("-1.0", "")
 
@@ -59,8 +61,8 @@ def test_a_message_of_any_shape_leaves_the_other_trials_readable(namespace, outp
 def test_a_result_of_a_later_version_shows_what_is_understood(namespace):
     namespace.pod("a", {"version": 2, "metrics": {"loss": {"last": 1, "median": 2}, "new": [1]}, "energy": 9})
     [trial] = namespace.trials().values()
-    assert trial["metrics"] == {
-        "loss": {"last": 1, "min": None, "max": None, "count": None, "curve": [], "steps": [], "bests": []}
+    assert {name: {key: value for key, value in each.items() if value} for name, each in trial["metrics"].items()} == {
+        "loss": {"last": 1}
     }
     assert "newer trialhook" in trial["notes"][0]
 

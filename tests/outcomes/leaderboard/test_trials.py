@@ -84,11 +84,13 @@ def test_retries_are_one_trial_with_the_last_attempts_metrics(namespace):
 
 def test_a_trial_of_several_pods_is_one_row_for_which_the_first_member_speaks(namespace):
     for index in "01":
-        namespace.pod("indexed", message(rank=int(index)), labels={"batch.kubernetes.io/job-completion-index": index})
+        namespace.pod(
+            "indexed", message(rank=int(index) + 10), labels={"batch.kubernetes.io/job-completion-index": index}
+        )
     namespace.pod("torch", message(rank=0), labels={"training.kubeflow.org/replica-type": "master"})
     namespace.pod("torch", phase="Running", labels={"training.kubeflow.org/replica-type": "worker"})
     found = [(each["state"], each["attempts"], each["metrics"]["rank"]["last"]) for each in namespace.trials().values()]
-    assert found == [("Succeeded", 1, 0), ("Running", 1, 0)]
+    assert found == [("Succeeded", 1, 10), ("Running", 1, 0)]
 
 
 def test_a_job_tells_the_states_that_its_pods_cannot(namespace):

@@ -5,9 +5,10 @@ from collections.abc import AsyncIterator, Iterable, Iterator
 from webhook.operations.doctor.findings import Finding, Inspection, failed, warning
 from webhook.outcomes.observer.trials import read_trials
 from webhook.outcomes.status.model import TrialStatus
+from webhook.pod.collector.replay import LogReplay
 
 _MAX_SHOWN = 10
-_HARMLESS_REASONS = ("Queued", "Deleted", "Lost")
+_HARMLESS_REASONS = ("Queued", "Deleted", "Lost", "NotStarted")
 
 
 async def check_trials(inspection: Inspection) -> AsyncIterator[Finding]:
@@ -16,7 +17,7 @@ async def check_trials(inspection: Inspection) -> AsyncIterator[Finding]:
     These are never failures of the check, since the installation itself may be healthy.
     """
     namespace = inspection.only_namespace["metadata"]["name"] if inspection.only_namespace else ""
-    trials = await read_trials(inspection.api, namespace)
+    trials = await read_trials(inspection.api, LogReplay, namespace)
     for finding in explain_problems(each for each in trials if namespace or not each.has_ended):
         yield finding._replace(level="warning")
 

@@ -19,6 +19,7 @@ from webhook.operations.doctor import tenants, trials
 from webhook.operations.doctor.findings import Finding, failed, ok, warning
 from webhook.operations.manifests import NAME
 from webhook.outcomes.observer.trials import read_trials
+from webhook.pod.collector.replay import LogReplay
 
 _LONG_RUNNING_OWNERS = ("ReplicaSet", "StatefulSet", "DaemonSet")
 _EXCLUDED_OWNERS = ("ReplicationController", "Node")
@@ -61,7 +62,7 @@ async def _problems_of_its_trials(api: Api, obj: Json, trial_name: str) -> list[
     its_owners = {owner["uid"] for owner in metadata.get("ownerReferences", ())}
     its_trials = [
         trial
-        for trial in await read_trials(api, metadata["namespace"])
+        for trial in await read_trials(api, LogReplay, metadata["namespace"])
         if metadata["uid"] in trial.owners or (trial.name == trial_name and not its_owners.isdisjoint(trial.owners))
     ]
     return list(trials.explain_problems(its_trials))

@@ -11,7 +11,7 @@ from webhook.contract.result import Breach, encode_breach
 from webhook.errors import printable
 from webhook.kube import Json
 from webhook.kube.client.api import MERGE_PATCH, Api, ApiError
-from webhook.kube.kinds import EVENTS, JOBS, PODS
+from webhook.kube.kinds import EVENTS, JOBS, PODS, Kind
 from webhook.outcomes.status import objects
 from webhook.outcomes.status.model import Reason
 
@@ -20,9 +20,9 @@ _LONGEST_EVENT = 1000
 _EXPIRED_DEADLINE = {"activeDeadlineSeconds": 1}
 
 
-async def stop_pod(api: Api, pod: Json, breach: Breach) -> None:
+async def stop_pod(api: Api, pod: Json, breach: Breach, time: str) -> None:
     """Asks a pod to stop, by an annotation that its wrapper reads through a downward API volume."""
-    await _patch(api, pod, {"metadata": {"annotations": {keys.STOP: encode_breach(breach)}}})
+    await _patch(api, pod, {"metadata": {"annotations": {keys.STOP: encode_breach(breach, time)}}})
 
 
 async def mark_stuck(api: Api, pod: Json, reason: Reason, time: str) -> None:
@@ -54,9 +54,19 @@ def has_expired_deadline(obj: Json) -> bool:
     return bool(obj["spec"].items() >= _EXPIRED_DEADLINE.items())
 
 
-async def record_event(api: Api, about: Json, kind: str, code: str, message: str, identity: str) -> None:
+async def release(api: Api, pod: Json) -> None:
+    """Takes our finalizer off a pod, which can then be deleted."""
+    changes = {"metadata": {"$deleteFromPrimitiveList/finalizers": [keys.RESULT_FINALIZER]}}
+    await _patch(api, pod, changes, content_type=_STRATEGIC_PATCH)
+
+
+def kind_of(obj: Json) -> Kind:
+    return JOBS if objects.is_job(obj) else PODS
+
+
+async def record_event(api: Api, target: Kind, about: Json, kind: str, code: str, message: str, identity: str) -> None:
     """Creates a Normal or Warning Event. Its name comes from `identity`, so a restart cannot create it twice."""
-    metadata, target = about["metadata"], JOBS if objects.is_job(about) else PODS
+    metadata = about["metadata"]
     digest = hashlib.sha256(f"{metadata['uid']}/{identity}".encode()).hexdigest()[:16]
     involved = {field: metadata[field] for field in ("namespace", "name", "uid")}
     event = {
@@ -77,7 +87,7 @@ async def record_event(api: Api, about: Json, kind: str, code: str, message: str
 async def _patch(api: Api, obj: Json, changes: Json, subresource: str = "", content_type: str = MERGE_PATCH) -> None:
     """Patches a Pod or a Job, unless it is gone. The uid in the patch protects a newer object of the same name."""
     metadata = obj["metadata"]
-    path = (JOBS if objects.is_job(obj) else PODS).path(metadata["namespace"], metadata["name"]) + subresource
+    path = kind_of(obj).path(metadata["namespace"], metadata["name"]) + subresource
     changes = changes | {"metadata": changes.get("metadata", {}) | {"uid": metadata["uid"]}}
     try:
         await api.request("PATCH", path, changes, content_type=content_type)

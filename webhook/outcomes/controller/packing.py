@@ -10,8 +10,8 @@ from webhook.kube import Json
 from webhook.outcomes.status import objects, runs
 
 _METADATA = ("name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
-_ANNOTATIONS = (keys.ORIGINAL, keys.SWEEP, keys.STUCK, keys.STOP, keys.ENDED, runs.ARGO_STEP, objects.INDEX_FAILURES)
-_JOB_SPEC = ("suspend", "parallelism", "completions", "completionMode", "activeDeadlineSeconds")
+_ANNOTATIONS = (*keys.WRITTEN_BY_US, keys.SWEEP, runs.ARGO_STEP, objects.INDEX_FAILURES)
+_JOB_SPEC = ("suspend", "parallelism", "completions", "completionMode", "activeDeadlineSeconds", "successPolicy")
 _JOB_STATUS = ("conditions", "active", "completedIndexes", "failedIndexes")
 _POD_SPEC = ("schedulingGates", "securityContext", "activeDeadlineSeconds")
 _POD_STATUS = ("phase", "reason", "message", "startTime", "conditions")
@@ -40,7 +40,9 @@ def trimmed(obj: Json) -> Json:
 
 
 def _metadata(obj: Json) -> Json:
-    kept = _only(obj.get("metadata", {}), (*_METADATA, "labels", "ownerReferences"))
+    kept = _only(
+        obj.get("metadata", {}), (*_METADATA, "deletionGracePeriodSeconds", "finalizers", "labels", "ownerReferences")
+    )
     return kept | {"annotations": _only(objects.annotations(obj), _ANNOTATIONS)}
 
 

@@ -5,15 +5,15 @@ A running pod's logs are polled. Where a stop rule needs the controller, the col
 
 import asyncio
 import contextlib
-from collections.abc import Coroutine, Iterable
+from collections.abc import Container, Coroutine, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from webhook.kube import Json
-from webhook.kube.client.api import Api, ApiError
+from webhook.kube.client.api import ApiError
 from webhook.outcomes.controller.queue import WorkQueue
-from webhook.outcomes.observer.pod import LOG_READS_AT_ONCE, LogsToRead, PodObserver, observations_of
+from webhook.outcomes.observer.pod import LogAccess, LogsToRead, PodObserver, observations_of
 from webhook.outcomes.status import objects
 from webhook.outcomes.status.model import Observations, TrialKey
 
@@ -42,17 +42,17 @@ class _PolledPod:
 class LogPoller:
     """Reads logs in the background, so that a node that does not answer holds up no other trial."""
 
-    def __init__(self, api: Api, queue: WorkQueue[TrialKey]) -> None:
-        self._api = api
+    def __init__(self, access: LogAccess, queue: WorkQueue[TrialKey]) -> None:
+        self._access = access
         self._queue = queue
         self._pods: dict[TrialKey, dict[str, _PolledPod]] = {}  # by trial, then by uid
-        self._read_slots = asyncio.Semaphore(LOG_READS_AT_ONCE)
         self._open_streams = 0
 
-    def observe(self, key: TrialKey, pods: Iterable[Json], now: datetime) -> Observations:
+    def observe(self, key: TrialKey, pods: Iterable[Json], already_read: Container[str], now: datetime) -> Observations:
         """What is known so far of a trial's pods. The trial is queued again when their logs tell more.
 
-        Polling starts for each of `pods` that needs it, and stops for any other pod of the trial.
+        Polling starts for each of `pods` that needs it, unless its uid is `already_read`. It stops for the trial's
+        other pods.
         """
         earlier = self._pods.pop(key, {})
         observers = []
@@ -60,8 +60,10 @@ class LogPoller:
             if polled := earlier.pop(objects.uid(pod), None):
                 polled.observer.update(pod)
             else:
-                polled = _PolledPod(key, PodObserver(self._api, pod, self._read_slots, reads_again=True))
-            self._set_schedule(polled, _schedule_of(pod, polled.observer))
+                polled = _PolledPod(key, PodObserver(self._access, pod, reads_again=True))
+            is_done = objects.uid(pod) in already_read and objects.has_ended(pod)
+            polled.observer.has_tried_last_read |= is_done
+            self._set_schedule(polled, None if is_done else _schedule_of(pod, polled.observer))
             if polled.schedule:
                 self._pods.setdefault(key, {})[objects.uid(pod)] = polled
             observers.append(polled.observer)
@@ -78,7 +80,7 @@ class LogPoller:
         pod.tasks = tuple(map(asyncio.create_task, self._loops(pod, schedule))) if schedule else ()
 
     def _loops(self, pod: _PolledPod, schedule: _Schedule) -> list[Coroutine[None, None, None]]:
-        if schedule.to_read.collector_state == "terminated":
+        if schedule.to_read.has_ended:
             return [self._read_final_result(pod)]
         if schedule.follows_collector:
             return [self._poll(pod, schedule), self._follow(pod, schedule)]
@@ -88,9 +90,10 @@ class LogPoller:
         """Tries until the log has been read, or the API server says that it cannot be."""
         while True:
             try:
-                await pod.observer.read_result()
+                await pod.observer.read_last()
             except ApiError as error:
                 if not 400 <= error.status < 500:
+                    self._queue.add(pod.key, is_urgent=True)  # what is known is stored meanwhile
                     await asyncio.sleep(_POLL_SECONDS)
                     continue
             self._queue.add(pod.key, is_urgent=True)

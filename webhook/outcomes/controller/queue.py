@@ -1,4 +1,7 @@
-"""Keys that wait to be worked on, as in client-go: each is queued once, and is with one worker at a time."""
+"""Keys that wait to be worked on, as in client-go: each is queued once, and is with one worker at a time.
+
+Urgent keys go first. Among keys of the same urgency, their groups take turns, so that no tenant can hold up the others.
+"""
 
 import asyncio
 import contextlib
@@ -19,21 +22,68 @@ K = TypeVar("K", bound=Hashable)
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.1, 30
 
 
-class WorkQueue(Generic[K]):
+class _Turns(Generic[K]):
+    """Keys in groups that take turns, each with the time since which it has waited."""
+
     def __init__(self) -> None:
-        self._due: dict[K, float] = {}
-        self._heap: list[tuple[float, int, K]] = []  # an entry that disagrees with `_due` is obsolete
+        self._groups: dict[str, dict[K, float]] = {}  # the next to be served is first, in both
+
+    def __bool__(self) -> bool:
+        return bool(self._groups)
+
+    def has(self, group: str, key: K) -> bool:
+        return key in self._groups.get(group, ())
+
+    def add(self, group: str, key: K, since: float) -> None:
+        self._groups.setdefault(group, {}).setdefault(key, since)
+
+    def remove(self, group: str, key: K) -> float | None:
+        since = self._groups.get(group, {}).pop(key, None)
+        if not self._groups.get(group, True):
+            del self._groups[group]
+        return since
+
+    def take(self) -> K:
+        group = next(iter(self._groups))
+        keys = self._groups.pop(group)
+        del keys[key := next(iter(keys))]
+        if keys:
+            self._groups[group] = keys
+        return key
+
+    def oldest(self) -> float:
+        return min((next(iter(keys.values())) for keys in self._groups.values()), default=math.inf)
+
+
+class WorkQueue(Generic[K]):
+    def __init__(self, group_of: Callable[[K], str] = lambda _: "") -> None:
+        self._group_of = group_of
+        self._urgent, self._ordinary = _Turns[K](), _Turns[K]()
+        self._later: dict[K, float] = {}  # when each key that is not due yet will be
+        self._timers: list[tuple[float, int, K]] = []  # a heap; an entry that disagrees with `_later` is obsolete
         self._order = itertools.count()
         self._busy: set[K] = set()
+        self._again: dict[K, bool] = {}  # the busy keys that were added meanwhile, and whether as urgent
         self._failures: Counter[K] = Counter()
         self._changed = asyncio.Event()
 
+    @property
+    def lag(self) -> float:
+        """The seconds for which the longest waiting key has been due."""
+        return max(time.monotonic() - min(self._urgent.oldest(), self._ordinary.oldest()), 0)
+
     def add(self, key: K, seconds: float = 0, *, is_urgent: bool = False) -> None:
-        """Have `key` worked on in `seconds`, unless it is due sooner. An urgent one passes any backlog."""
-        due = 0 if is_urgent else time.monotonic() + seconds
-        if due < self._due.get(key, math.inf):
-            self._due[key] = due
-            self._push(key)
+        """Has `key` worked on in `seconds`, unless it is due sooner. An urgent one passes any backlog."""
+        group, now = self._group_of(key), time.monotonic()
+        if seconds > 0 and not is_urgent:
+            self._add_timer(key, now + seconds)
+        elif key in self._busy:
+            self._again[key] = is_urgent or self._again.get(key, False)
+        elif is_urgent:
+            self._urgent.add(group, key, self._ordinary.remove(group, key) or now)
+        elif not self._urgent.has(group, key):
+            self._ordinary.add(group, key, now)
+        self._changed.set()
 
     async def work(self, handle: Callable[[K], Awaitable[float | None]], workers: int) -> None:
         """For ever. `handle` may return the seconds after which it wants the key again; if it raises, it is retried."""
@@ -42,7 +92,7 @@ class WorkQueue(Generic[K]):
     async def drained(self, seconds: float) -> None:
         """Waits, for at most `seconds`, until nothing is due."""
         deadline = time.monotonic() + seconds
-        while (now := time.monotonic()) < deadline and (self._busy or min(self._due.values(), default=math.inf) <= now):  # noqa: ASYNC110
+        while time.monotonic() < deadline and (self._busy or self._urgent or self._ordinary):  # noqa: ASYNC110
             await asyncio.sleep(0.05)
 
     async def _work(self, handle: Callable[[K], Awaitable[float | None]]) -> None:
@@ -54,8 +104,8 @@ class WorkQueue(Generic[K]):
             except Exception as error:  # one tenant's odd object must not stop the work for all
                 again = self._failed(key, error)
             self._busy.remove(key)
-            if key in self._due:
-                self._push(key)
+            if key in self._again:
+                self.add(key, is_urgent=self._again.pop(key))
             if again is not None:
                 self.add(key, again)
             await asyncio.sleep(0)  # work that awaits nothing must not starve the watches
@@ -69,21 +119,25 @@ class WorkQueue(Generic[K]):
         self._failures[key] += 1
         return min(_FIRST_RETRY_SECONDS * 2.0 ** min(self._failures[key] - 1, 16), _LAST_RETRY_SECONDS)
 
-    def _push(self, key: K) -> None:
-        heapq.heappush(self._heap, (self._due[key], next(self._order), key))
-        if len(self._heap) > 2 * len(self._due) + 1000:
-            self._heap = sorted((due, next(self._order), each) for each, due in self._due.items())
-        self._changed.set()
+    def _add_timer(self, key: K, due: float) -> None:
+        if due < self._later.get(key, math.inf):
+            self._later[key] = due
+            heapq.heappush(self._timers, (due, next(self._order), key))
+        if len(self._timers) > 2 * len(self._later) + 1000:
+            self._timers = sorted((due, next(self._order), each) for each, due in self._later.items())
 
     async def _take(self) -> K:
         while True:
-            while self._heap and self._heap[0][0] <= time.monotonic():
-                due, _, key = heapq.heappop(self._heap)
-                if self._due.get(key) == due and key not in self._busy:
-                    del self._due[key]
-                    self._busy.add(key)
-                    return key
+            while self._timers and self._timers[0][0] <= time.monotonic():
+                due, _, key = heapq.heappop(self._timers)
+                if self._later.get(key) == due:
+                    del self._later[key]
+                    self.add(key)
+            if turns := self._urgent or self._ordinary:
+                self._busy.add(key := turns.take())
+                self._later.pop(key, None)  # the work says when it is needed again
+                return key
             self._changed.clear()
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(self._heap[0][0] - time.monotonic() if self._heap else None):
+                async with asyncio.timeout(self._timers[0][0] - time.monotonic() if self._timers else None):
                     await self._changed.wait()

@@ -12,19 +12,21 @@ from webhook.kube.client.api import Api, ApiError
 from webhook.log import log
 from webhook.outcomes.controller import actions, stopping
 from webhook.outcomes.controller.cache import WorkloadCache
-from webhook.outcomes.controller.median import Standings
 from webhook.outcomes.controller.polling import LogPoller
 from webhook.outcomes.controller.store import ResultStore
+from webhook.outcomes.observer.owners import read_owner
 from webhook.outcomes.observer.trials import read_warnings
-from webhook.outcomes.status import objects, reasons, stuck
-from webhook.outcomes.status.derive import status_of
-from webhook.outcomes.status.model import SUCCESSFUL, Observations, Reason, TrialKey, TrialStatus, WarningEvent
+from webhook.outcomes.status import objects, owners, reasons, stuck
+from webhook.outcomes.status.derive import is_final, status_of
+from webhook.outcomes.status.model import SUCCESSFUL, Observations, Owner, Reason, TrialKey, TrialStatus, WarningEvent
 from webhook.outcomes.status.runs import TrialRun, runs_of
 
 _NEVER = math.inf  # as a delay: only a change to the trial brings it back
 _WRITE_INTERVAL_SECONDS = 35  # between writes of a TrialResult whose state stays the same
 _EVENTS_SECONDS = 4  # how long a pod may wait before Events are read for it, and how long they are cached
 _MAX_RECHECK_SECONDS = 60
+_OWNER_SECONDS = 15  # between reads of the owner of a run whose pods are still active
+_NO_EVENT = (reasons.QUEUED.code, reasons.DELETED.code, reasons.NOT_STARTED.code)
 _RECENT_SECONDS = 600  # a trial that ended longer ago gets no Event, or each restart would repeat the expired ones
 _MAX_DELETED_PODS = 32  # kept in the cache for a trial that is still going
 
@@ -34,6 +36,9 @@ class _RunMemory:
     """What the controller remembers of a run between reconciles. A restart loses it, which only causes delays."""
 
     last_write: datetime | None = None
+    is_stored: bool = False  # whether the last reconcile left nothing to store
+    owner: Owner | None = None
+    owner_read: datetime | None = None
     waiting_since: dict[tuple[str, str], datetime] = field(default_factory=dict)  # by object's uid and threshold
     sent_events: set[str] = field(default_factory=set)
 
@@ -41,14 +46,11 @@ class _RunMemory:
 class Reconciler:
     """Each method that returns a number returns the seconds after which the trial needs another reconcile."""
 
-    def __init__(
-        self, api: Api, cache: WorkloadCache, store: ResultStore, poller: LogPoller, standings: Standings
-    ) -> None:
+    def __init__(self, api: Api, cache: WorkloadCache, store: ResultStore, poller: LogPoller) -> None:
         self._api = api
         self._cache = cache
         self._store = store
         self._poller = poller
-        self._standings = standings
         self._memories: dict[TrialKey, dict[str, _RunMemory]] = {}  # by trial, then by the TrialResult's name
         self._warnings: TTLCache[str, dict[str, WarningEvent]] = TTLCache(1000, _EVENTS_SECONDS)
         self._warning_reads: SharedTasks[str, dict[str, WarningEvent]] = SharedTasks()
@@ -58,7 +60,10 @@ class Reconciler:
         stored = self._store.of(key)
         live = self._cache.objects_of(key, (owner for each in stored for owner in each.owners))
         runs, deleted = runs_of(key, live, stored), self._cache.gone(live)
-        seen = self._poller.observe(key, [pod for run in runs for pod in run.pods], datetime.now(UTC))
+        # The logs of a pod whose attempt is stored in full need no second reading.
+        stored_in_full = {attempt.uid for each in stored for attempt in each.history if attempt.read_to_end}
+        pods = [pod for run in runs for pod in run.pods]
+        seen = self._poller.observe(key, pods, stored_in_full, datetime.now(UTC))
 
         earlier = self._memories.pop(key, {})
         memories = self._memories[key] = {run.result_name: earlier.get(run.result_name, _RunMemory()) for run in runs}
@@ -66,11 +71,11 @@ class Reconciler:
         for run in runs:
             trial, run_delay = await self._reconcile_run(run, seen, memories[run.result_name])
             delay = min(delay, run_delay)
-            disposable |= _disposable(run, deleted)
-            if trial.has_ended and not _has_live_pod(run, deleted):
-                memories.pop(run.result_name)
-                if not run.stored and self._store.differs(trial):  # it was not kept, so no median may count it
-                    self._standings.forget(key, run.result_name)
+            if memories[run.result_name].is_stored:
+                await self._release_pods(run, trial, deleted)
+                disposable |= _disposable(run, deleted)
+                if trial.has_ended and not _has_live_pod(run, deleted):
+                    memories.pop(run.result_name)
         if not memories:
             del self._memories[key]
         if self._cache.forget(key, disposable):
@@ -78,23 +83,43 @@ class Reconciler:
         return None if delay == _NEVER else delay
 
     async def _reconcile_run(self, run: TrialRun, seen: Observations, memory: _RunMemory) -> tuple[TrialStatus, float]:
-        delay = _NEVER
-        if (waited := _unexplained_wait(run, seen.now)) is not None:
-            delay = max(_EVENTS_SECONDS, min(waited / 4, _MAX_RECHECK_SECONDS))  # Events are not watched, so poll
-            if waited > _EVENTS_SECONDS:
-                seen = dataclasses.replace(seen, warnings=await self._warnings_in(run.key.namespace))
+        seen = await self._observe_more(run, seen, memory)
         trial = status_of(run, seen)
-        self._standings.update(trial)
+        self._store.standings.update(trial)
+        delay = _next_look(run, trial, seen.now)
         try:
             delay = min(delay, await self._stop_if_permitted(run, trial, seen, memory))
         except ApiError:
-            await self._save(run, trial, seen.now, memory)  # a failed stop must not cost the result
+            await self._save(run, trial, seen, memory)  # a failed stop must not cost the result
             raise
-        delay = min(delay, await self._save(run, trial, seen.now, memory))
+        delay = min(delay, await self._save(run, trial, seen, memory))
         is_recent = not trial.ended or (seen.now - trial.ended).total_seconds() < _RECENT_SECONDS
-        if trial.reason and trial.reason not in (reasons.QUEUED, reasons.DELETED) and is_recent:
+        if trial.reason and trial.reason.code not in _NO_EVENT and is_recent and not _awaits_logs(run, seen):
             await self._send_event(run, memory, trial.reason)
         return trial, delay
+
+    async def _observe_more(self, run: TrialRun, seen: Observations, memory: _RunMemory) -> Observations:
+        """Adds what no watch brings: the Events of a run that waits, and its owner."""
+        if (_unexplained_wait(run, seen.now) or 0) > _EVENTS_SECONDS:
+            seen = dataclasses.replace(seen, warnings=await self._warnings_in(run.key.namespace))
+        if owners.first_above(run) and not is_final(run):
+            age = (seen.now - memory.owner_read).total_seconds() if memory.owner_read else _NEVER
+            if age >= _OWNER_SECONDS or not any(map(objects.is_active, run.pods)):
+                memory.owner, memory.owner_read = await read_owner(self._api, run), seen.now
+            seen = dataclasses.replace(seen, owner=memory.owner)
+        return seen
+
+    async def _release_pods(self, run: TrialRun, trial: TrialStatus, deleted: set[str]) -> None:
+        """Lets go of the pods that have nothing more to tell. Call it only once the trial is stored as it is."""
+        for pod in filter(objects.is_held, run.pods):
+            metadata = pod["metadata"]
+            is_going = "deletionTimestamp" in metadata
+            # A pod that is removed with no grace period, or whose label was taken off, will not be seen to end.
+            is_cut_off = metadata.get("deletionGracePeriodSeconds") == 0 or objects.uid(pod) in deleted
+            # Until the trial has ended, its last pod also keeps a Job with a TTL from going unseen.
+            if is_cut_off or (objects.has_ended(pod) and (trial.has_ended or is_going)):
+                await actions.release(self._api, pod)
+                self._cache.note_released(objects.uid(pod))
 
     async def _stop_if_permitted(
         self, run: TrialRun, trial: TrialStatus, seen: Observations, memory: _RunMemory
@@ -105,7 +130,7 @@ class Reconciler:
         try:
             if await stopping.finish_ending(self._api, run) or trial.has_ended:
                 return _NEVER
-            if breach := await stopping.apply_rules(self._api, run, trial, self._standings):
+            if breach := await stopping.apply_rules(self._api, run, trial, self._store.standings):
                 reason = Reason("Stopping", f"stopping early by {breach.describe()}")
                 await self._send_event(run, memory, reason, "Normal")
             return await self._end_if_stuck(run, seen, memory)
@@ -134,21 +159,34 @@ class Reconciler:
             (seconds for (_, threshold), seconds in seconds_left.items() if threshold != "silent"), default=_NEVER
         )
 
-    async def _save(self, run: TrialRun, trial: TrialStatus, now: datetime, memory: _RunMemory) -> float:
-        """Stores the trial if it has changed: a new state at once, and new values only now and then."""
-        is_worth_storing = run.stored or trial.requested_metrics or trial.result.metrics or trial.key.experiment
+    async def _save(self, run: TrialRun, trial: TrialStatus, seen: Observations, memory: _RunMemory) -> float:
+        """Stores the trial if it has changed: a new state or attempt at once, and new values only now and then."""
         # A Job's success can reach us just before its pod's end, which carries the final result.
-        awaits_final_result = trial.state in SUCCESSFUL and any(map(objects.is_active, run.pods))
-        if not is_worth_storing or awaits_final_result or not self._store.differs(trial):
-            return _NEVER
-        is_urgent = not run.stored or trial.has_ended or _state_and_reason(trial) != _state_and_reason(run.stored)
-        if not is_urgent and memory.last_write:
-            delay = _WRITE_INTERVAL_SECONDS - (now - memory.last_write).total_seconds()
-            if delay > 0:
-                return delay
-        await self._store.store(trial)
-        memory.last_write = now
+        awaits_pod = trial.state in SUCCESSFUL and not trial.owner and any(map(objects.is_active, run.pods))
+        memory.is_stored = False
+        if _awaits_logs(run, seen) or awaits_pod:
+            return _EVENTS_SECONDS
+        is_worth_storing = run.stored or trial.requested_metrics or trial.result.metrics or trial.key.experiment
+        if is_worth_storing and trial is not run.stored and self._store.differs(trial):
+            is_urgent = not run.stored or trial.has_ended or _milestones(trial) != _milestones(run.stored)
+            holds_up_deletion = any(objects.is_held(pod) and objects.deletion_time(pod) for pod in run.pods)
+            since_write = (seen.now - memory.last_write).total_seconds() if memory.last_write else _NEVER
+            if not is_urgent and not holds_up_deletion and since_write < _WRITE_INTERVAL_SECONDS:
+                return _WRITE_INTERVAL_SECONDS - since_write
+            await self._store_or_report(run, trial, memory)
+            memory.last_write = seen.now
+        memory.is_stored = True
         return _NEVER
+
+    async def _store_or_report(self, run: TrialRun, trial: TrialStatus, memory: _RunMemory) -> None:
+        """Raises ApiError, so that it is tried again. The run's pods are held until then, and `results` reads them."""
+        try:
+            await self._store.store(trial)
+        except ApiError as error:
+            if 400 <= error.status < 500 and error.status not in (409, 429):
+                fix = "its pods are kept until it can be; if a quota is full, raise it or delete old TrialResults"
+                await self._send_event(run, memory, Reason("ResultNotStored", f"its result is refused: {error}", fix))
+            raise
 
     async def _send_event(self, run: TrialRun, memory: _RunMemory, reason: Reason, kind: str = "Warning") -> None:
         """Sends an Event once for each reason, and once more if the controller ends the trial for that reason."""
@@ -158,7 +196,9 @@ class Reconciler:
         if candidates and identity not in memory.sent_events:
             memory.sent_events.add(identity)
             message = f"Trial {run.key.name}: {reason}"
-            await actions.record_event(self._api, candidates[-1], kind, reason.code, message, identity)
+            await actions.record_event(
+                self._api, actions.kind_of(candidates[-1]), candidates[-1], kind, reason.code, message, identity
+            )
 
     async def _warnings_in(self, namespace: str) -> dict[str, WarningEvent]:
         if (found := self._warnings.get(namespace)) is None:
@@ -176,9 +216,30 @@ def _unexplained_wait(run: TrialRun, now: datetime) -> float | None:
     return (now - newest).total_seconds() if newest and run.awaits_pod() and not is_explained else None
 
 
-def _state_and_reason(trial: TrialStatus) -> tuple[str, str | None]:
-    """A running trial's reason is left out, since one such as Silent comes and goes."""
-    return trial.state, trial.reason.code if trial.reason and trial.state != "Running" else None
+def _next_look(run: TrialRun, trial: TrialStatus, now: datetime) -> float:
+    """The seconds until the run needs another look although none of its Pods or Jobs has changed."""
+    if trial.has_ended:
+        return _NEVER
+    active = list(filter(objects.is_active, run.pods))
+    waits = [_unexplained_wait(run, now)]
+    if trial.owner:  # owners are not watched, since their kinds may not be installed
+        last_end = max(filter(None, (each.completion_time for each in trial.history)), default=now)
+        waits.append(4 * _OWNER_SECONDS if active else (now - last_end).total_seconds())
+    if not trial.reason and any(map(objects.trainer_end, active)):  # another container may run on
+        waits.append(4 * reasons.LINGERING_SECONDS)
+    # The longer something has lasted, the less often it is looked at.
+    pauses = (max(_EVENTS_SECONDS, min(waited / 4, _MAX_RECHECK_SECONDS)) for waited in waits if waited is not None)
+    return min(pauses, default=_NEVER)
+
+
+def _awaits_logs(run: TrialRun, seen: Observations) -> bool:
+    return not seen.unread.isdisjoint(map(objects.uid, run.pods))
+
+
+def _milestones(trial: TrialStatus) -> object:
+    """What is stored as soon as it changes. Not a running trial's reason, since Silent comes and goes."""
+    reason = trial.reason.code if trial.reason and trial.state != "Running" else None
+    return trial.state, reason, [attempt.uid for attempt in trial.history if attempt.ending][-1:]
 
 
 def _has_live_pod(run: TrialRun, deleted: set[str]) -> bool:

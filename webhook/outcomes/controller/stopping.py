@@ -26,7 +26,7 @@ def may_interfere(run: TrialRun) -> bool:
 
 async def apply_rules(api: Api, run: TrialRun, trial: TrialStatus, standings: Standings) -> Breach | None:
     """Stops the run's pods if a stop rule has fired. Returns the breach if any pod was newly told to stop."""
-    reporter = next((pod for pod in run.pods if pod["metadata"]["name"] == trial.pod), None)
+    reporter = next((pod for pod in reversed(run.pods) if pod["metadata"]["name"] == trial.pod), None)
     active = list(filter(objects.is_active, run.pods))
     is_whole_run = any(objects.collector_arguments(pod).whole_run for pod in run.pods)
     if not is_whole_run:
@@ -38,7 +38,7 @@ async def apply_rules(api: Api, run: TrialRun, trial: TrialStatus, standings: St
     if reporter and objects.running_since(reporter) and not trial.result.stopped_by:
         breaches += (standings.judge(trial, rule) for rule in objects.collector_arguments(reporter).rules)
     if breach := next(filter(None, breaches), None):
-        await asyncio.gather(*(actions.stop_pod(api, pod, breach) for pod in not_yet_stopped))
+        await asyncio.gather(*(actions.stop_pod(api, pod, breach, actions.now()) for pod in not_yet_stopped))
     return breach
 
 

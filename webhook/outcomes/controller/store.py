@@ -1,18 +1,19 @@
-"""The TrialResults: reading them, writing them, and deleting those that retention no longer keeps."""
+"""The TrialResults: a watched copy of them all, and their only writer."""
 
-import asyncio
 import math
-import time
-from collections.abc import AsyncIterator
+import sys
+from collections.abc import AsyncIterator, Iterator
 from datetime import datetime
 from typing import NamedTuple
+
+from cachetools import LRUCache
 
 from webhook.contract import keys
 from webhook.contract.kinds import RESULTS
 from webhook.kube import Json
 from webhook.kube.client.api import JSON_PATCH, Api, ApiError
 from webhook.kube.client.watch import ListWatch
-from webhook.log import log
+from webhook.outcomes.controller.health import FAILED_WRITES
 from webhook.outcomes.controller.median import Standings
 from webhook.outcomes.controller.packing import pack, unpack
 from webhook.outcomes.controller.queue import WorkQueue
@@ -20,47 +21,54 @@ from webhook.outcomes.status import objects, trial_result
 from webhook.outcomes.status.model import TrialKey, TrialStatus
 from webhook.outcomes.status.runs import key_of
 
-_METADATA = ("name", "namespace", "uid", "resourceVersion", "labels")
-_PERMANENT_ERRORS = (400, 403, 404, 413, 422)  # statuses for which a retry would not help
-_RETENTION_CHECK_SECONDS = 60
+_METADATA = ("name", "namespace", "uid", "resourceVersion", "creationTimestamp", "labels")
+_MOST_EXPIRED = 50_000
 
 
-class Retention(NamedTuple):
-    seconds: float  # how long a result is kept after its trial's end
-    max_count: int  # how many are kept in each namespace
+class StoredResult(NamedTuple):
+    """One TrialResult, compressed, with the little that is looked at without unpacking it."""
 
-
-class _CachedResult(NamedTuple):
     key: TrialKey
+    name: str
     uid: str
     generation: int
     ended: float  # the trial's end as a timestamp; infinite while it is unfinished
+    own_job: str  # the uid of its sweep's Job, if that stands alone
     packed: bytes
+
+    def status(self) -> TrialStatus | None:
+        return trial_result.from_object(unpack(self.packed))
 
 
 class ResultStore(ListWatch):
-    """A watched copy of all TrialResults, and the only writer of them."""
-
-    def __init__(self, api: Api, retention: Retention, standings: Standings, queue: WorkQueue[TrialKey]) -> None:
+    def __init__(self, api: Api, queue: WorkQueue[TrialKey]) -> None:
         super().__init__(api, RESULTS, {"labelSelector": keys.TRIAL})
-        self._retention = retention
-        self._standings = standings
+        self.standings = Standings(self._in_experiment)
         self._queue = queue
-        self._entries: dict[str, dict[str, _CachedResult]] = {}  # by namespace, then by name
-        self._names: dict[TrialKey, list[str]] = {}
+        self._entries: dict[str, dict[str, StoredResult]] = {}  # by namespace, then by name
+        self._names: dict[TrialKey, tuple[str, ...]] = {}
+        # What retention has deleted is not stored again, although its Job may still exist. By namespace and name.
+        self._expired: LRUCache[tuple[str, str], bool] = LRUCache(_MOST_EXPIRED)
 
     def of(self, key: TrialKey) -> list[TrialStatus]:
         """The stored status of each run of a trial."""
-        found = (unpack(self._entries[key.namespace][name].packed) for name in self._names.get(key, ()))
-        return list(filter(None, map(trial_result.from_object, found)))
+        return list(filter(None, (self._entries[key.namespace][name].status() for name in self._names.get(key, ()))))
+
+    def namespaces(self) -> list[str]:
+        return list(self._entries)
+
+    def results_in(self, namespace: str) -> list[StoredResult]:
+        return list(self._entries.get(namespace, {}).values())
 
     def differs(self, trial: TrialStatus) -> bool:
-        """Whether `trial` says something that is not stored."""
+        """Whether `trial` says something that is yet to be stored."""
+        if trial.has_ended and (trial.key.namespace, trial.result_name) in self._expired:
+            return False
         entry = self._entry(trial.key.namespace, trial.result_name)
         return not entry or unpack(entry.packed)["status"] != trial_result.to_object(trial)["status"]
 
     async def store(self, trial: TrialStatus) -> None:
-        """Creates or updates the trial's TrialResult. Raises ApiError if the trial should be reconciled again."""
+        """Creates or updates the trial's TrialResult. Raises ApiError, unless its namespace is being deleted."""
         obj, namespace = trial_result.to_object(trial), trial.key.namespace
         path, entry = RESULTS.path(namespace, trial.result_name), self._entry(namespace, trial.result_name)
         try:
@@ -68,26 +76,30 @@ class ResultStore(ListWatch):
                 version = unpack(entry.packed)["metadata"]["resourceVersion"]
                 changes = [_set("/metadata/resourceVersion", version), _set("/status", obj["status"])]
                 self._remember(await self._api.request("PATCH", path, changes, content_type=JSON_PATCH))
-            elif self._would_keep(trial):
+            else:
                 self._remember(await self._api.request("POST", RESULTS.path(namespace), obj))
-                if len(self._entries[namespace]) > self._retention.max_count:
-                    await self._apply_retention(namespace)
         except ApiError as error:
-            if error.status == 409 or (error.status == 404 and entry):
+            if error.status == 409 or (error.status == 404 and entry):  # our copy is behind
                 self._forget(namespace, trial.result_name)
                 if present := await self._api.get(path):
                     self._remember(present)
-                raise
-            if error.status not in _PERMANENT_ERRORS:
-                raise
+                raise ApiError(409, str(error)) from None
             if "being terminated" not in str(error) and f'namespaces "{namespace}"' not in str(error):
-                log("warning", "result not stored", key=trial.key, status=error.status, cause=str(error))
+                FAILED_WRITES.inc()
+                raise
 
-    async def keep_within_retention(self) -> None:
-        while True:
-            for namespace in list(self._entries):
-                await self._apply_retention(namespace)
-            await asyncio.sleep(min(_RETENTION_CHECK_SECONDS, self._retention.seconds / 2))
+    async def delete(self, result: StoredResult) -> None:
+        """Deletes a result for good. Raises ApiError."""
+        namespace = result.key.namespace
+        self._expired[namespace, result.name] = True
+        try:
+            await self._api.request(
+                "DELETE", RESULTS.path(namespace, result.name), {"preconditions": {"uid": result.uid}}
+            )
+        except ApiError as error:
+            if error.status not in (404, 409):
+                raise
+        self._forget(namespace, result.name)
 
     async def replace(self, listed: AsyncIterator[Json]) -> None:
         unlisted = {(namespace, name) for namespace, entries in self._entries.items() for name in entries}
@@ -102,36 +114,18 @@ class ResultStore(ListWatch):
         entry = self._entry(namespace, name)
         if not is_deleted:
             self._remember(obj)
+            # The pods of an unfinished result that is new to us may have gone while we were not watching.
+            if not entry and not math.isfinite(self._entries[namespace][name].ended):
+                self._queue.add(key_of(obj))
         elif entry and entry.uid == objects.uid(obj):
             self._forget(namespace, name)
-        # Reconcile when a result appears, as its pods may be gone, and when one is deleted, as they may still exist.
-        if (entry and is_deleted) or (not entry and not is_deleted):
-            self._queue.add(key_of(obj))
+            self._queue.add(entry.key)  # its Job may still exist
 
-    def _would_keep(self, trial: TrialStatus) -> bool:
-        """Whether retention has room for `trial`. Without this, a deleted result would return while its Job exists."""
-        ended = trial.ended.timestamp() if trial.ended else math.inf
-        entries = self._entries.get(trial.key.namespace, {})
-        has_room = len(entries) < self._retention.max_count or min(each.ended for each in entries.values()) < ended
-        return has_room and ended > time.time() - self._retention.seconds
+    def _in_experiment(self, namespace: str, experiment: str) -> Iterator[TrialStatus]:
+        found = (each for each in self.results_in(namespace) if each.key.experiment == experiment)
+        return filter(None, (each.status() for each in found))
 
-    async def _apply_retention(self, namespace: str) -> None:
-        """Deletes the results that are too old or too many, starting with the one that ended first."""
-        while entries := self._entries.get(namespace):
-            name = min(entries, key=lambda each: entries[each].ended)
-            entry, is_full = entries[name], len(entries) > self._retention.max_count
-            if entry.ended > time.time() - self._retention.seconds and not (is_full and math.isfinite(entry.ended)):
-                return
-            self._forget(namespace, name)
-            try:
-                await self._api.request("DELETE", RESULTS.path(namespace, name), {"preconditions": {"uid": entry.uid}})
-            except ApiError as error:
-                if error.status not in (404, 409):
-                    log("warning", "result not deleted", key=entry.key, status=error.status, cause=str(error))
-                    self._add(namespace, name, entry)
-                    return
-
-    def _entry(self, namespace: str, name: str) -> _CachedResult | None:
+    def _entry(self, namespace: str, name: str) -> StoredResult | None:
         return self._entries.get(namespace, {}).get(name)
 
     def _remember(self, obj: Json) -> None:
@@ -140,32 +134,29 @@ class ResultStore(ListWatch):
         known = self._entry(namespace, name)
         if known and known.uid == metadata["uid"] and known.generation > metadata["generation"]:
             return  # the watch is behind our own write
-        self._forget(namespace, name)
+        key = TrialKey(*map(sys.intern, key_of(obj)))
+        if known and known.key != key:
+            self._forget(namespace, name)
         trial, ended = trial_result.from_object(obj), math.inf
         if not trial or trial.has_ended:
             ended = ((trial and trial.ended) or datetime.fromisoformat(metadata["creationTimestamp"])).timestamp()
-        if trial:
-            self._standings.update(trial)
-        kept = {"metadata": {field: metadata[field] for field in _METADATA}, "status": obj.get("status")}
-        self._add(
-            namespace, name, _CachedResult(key_of(obj), metadata["uid"], metadata["generation"], ended, pack(kept))
-        )
-
-    def _add(self, namespace: str, name: str, entry: _CachedResult) -> None:
+        if trial and (not known or trial.has_ended):  # of a running trial, the reconciler knows newer values
+            self.standings.update(trial)
+        own_job = sys.intern(trial.comparison_group[2]) if trial else ""
+        packed = pack({"metadata": {field: metadata[field] for field in _METADATA}, "status": obj.get("status")})
+        entry = StoredResult(key, name, metadata["uid"], metadata["generation"], ended, own_job, packed)
         self._entries.setdefault(namespace, {})[name] = entry
-        if name not in (names := self._names.setdefault(entry.key, [])):
-            names.append(name)
+        self._names[key] = tuple(dict.fromkeys([*self._names.get(key, ()), name]))
 
     def _forget(self, namespace: str, name: str) -> None:
         if not (entry := self._entry(namespace, name)):
             return
-        self._standings.forget(entry.key, name)
+        self.standings.forget(namespace, name)
         del self._entries[namespace][name]
-        self._names[entry.key].remove(name)
         if not self._entries[namespace]:
             del self._entries[namespace]
-        if not self._names[entry.key]:
-            del self._names[entry.key]
+        if others := tuple(each for each in self._names.pop(entry.key) if each != name):
+            self._names[entry.key] = others
 
 
 def _set(path: str, value: object) -> Json:

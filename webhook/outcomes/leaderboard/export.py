@@ -27,6 +27,7 @@ def as_json(ranking: Ranking, now: datetime, indent: int | None) -> str:
         "ranking": criterion
         and {"metric": criterion.metric, "best": criterion.direction, "by": "best" if criterion.by_best else "last"},
         "winner": winner and winner.name,
+        "whyNoWinner": ranking.doubt and ranking.doubt.message,
         "trials": [jsonable(_trial_as_json(trial, ranking, now)) for trial in ranking.trials],
     }
     return json.dumps(whole, indent=indent, allow_nan=False) + "\n"
@@ -62,6 +63,8 @@ def _optional_columns(ranking: Ranking, with_namespaces: bool) -> dict[str, list
         columns["namespace"] = [trial.key.namespace for trial in ranking.trials]
     if (criterion := ranking.criterion) and criterion.by_best:
         columns[f"best {criterion.metric}"] = [jsonable(criterion.score(trial)) for trial in ranking.trials]
+    columns["started"] = [trial.started and trial.started.isoformat() for trial in ranking.trials]
+    columns["run id"] = [trial.run_id for trial in ranking.trials]
     return columns
 
 
@@ -80,6 +83,7 @@ def _trial_as_json(trial: TrialStatus, ranking: Ranking, now: datetime) -> Json:
         "name": trial.name,
         "namespace": trial.key.namespace,
         "experiment": trial.key.experiment or None,
+        "runId": trial.run_id or None,
         "state": trial.state,
         "reason": trial.reason and trial.reason.code,
         "exitCode": result.exit_code,

@@ -15,7 +15,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from webhook.contract.curve import Metric
 from webhook.errors import Failure
 from webhook.outcomes.leaderboard.ranking import Criterion, Ranking
-from webhook.outcomes.leaderboard.table import format_number, parameter_lines, shortened
+from webhook.outcomes.leaderboard.table import format_number, parameter_lines, shortened, start_of
 from webhook.outcomes.status.model import TrialStatus
 
 _MAX_NAMED = 9  # trials with a colour and a line in the legend; the rest are grey
@@ -65,7 +65,8 @@ def _curves(axes: Axes, ranking: Ranking, criterion: Criterion) -> None:
         curve = [value if abs(value) < _LARGEST else math.nan for value in metric.curve or [metric.last]]
         values += filter(math.isfinite, curve)
         is_winner = trial is ranking.winner
-        label = _legend_label(trial, parameters, criterion, is_winner)
+        details = f"{start_of(trial)}  {parameters}" if ranking.has_reruns else parameters
+        label = _legend_label(trial, details, criterion, is_winner)
         axes.plot(
             _steps(metric),
             curve,
@@ -80,8 +81,11 @@ def _curves(axes: Axes, ranking: Ranking, criterion: Criterion) -> None:
         )
     _scale(axes, values)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.set(xlabel="step", ylabel=shortened(criterion.metric, 40))
-    axes.set_title(f"{shortened(criterion.metric, 60)} by step; the {criterion.direction} is best", loc="left")
+    units = {each.unit for trial in ranking.trials if (each := trial.result.metrics.get(criterion.metric))}
+    unit = "epoch" if units == {"epoch"} else "step"
+    direction = f"; the {criterion.direction} is best" if criterion.direction else ""
+    axes.set(xlabel=unit, ylabel=shortened(criterion.metric, 40))
+    axes.set_title(f"{shortened(criterion.metric, 60)} by {unit}{direction}", loc="left")
     if axes.get_legend_handles_labels()[0]:
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
 

@@ -1,36 +1,53 @@
 """Trials compared with each other: which metrics they have, what tells them apart, and which is best."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from webhook.contract.collector import goal_of
+from webhook.contract.collector import Objective
+from webhook.contract.direction import Goal, goal_by_name
 from webhook.contract.parameters import Parameter
-from webhook.outcomes.status.model import SUCCESSFUL, TrialStatus
+from webhook.outcomes.status.model import STATES, SUCCESSFUL, TrialStatus
+from webhook.outcomes.status.reasons import LEAVE_RESULT_OPEN
+
+_GOALS: dict[str, Goal] = {"lowest": "minimize", "highest": "maximize"}
 
 
 class Criterion(NamedTuple):
     """What trials are ranked by."""
 
     metric: str
-    lowest_first: bool
+    goal: Goal | None  # None if nothing says for certain whether lower or higher is better
     by_best: bool  # whether a trial's best value counts, or its last
 
     @property
-    def direction(self) -> str:
-        return "lowest" if self.lowest_first else "highest"
+    def direction(self) -> str | None:
+        return {"minimize": "lowest", "maximize": "highest", None: None}[self.goal]
 
     def score(self, trial: TrialStatus) -> float | None:
         if not (found := trial.result.metrics.get(self.metric)):
             return None
-        best = found.min if self.lowest_first else found.max
+        best = {"minimize": found.min, "maximize": found.max, None: None}[self.goal]
         return best if self.by_best and best is not None else found.last
 
     def competes(self, trial: TrialStatus) -> bool:
-        """Whether the trial can win: it succeeded, and its score is finite."""
+        """Whether the trial can win: it finished or was stopped, all of it was read, and its score is finite."""
         score = self.score(trial)
-        return trial.state in SUCCESSFUL and score is not None and math.isfinite(score)
+        return trial.state in SUCCESSFUL and not self.is_open(trial) and score is not None and math.isfinite(score)
+
+    def is_open(self, trial: TrialStatus) -> bool:
+        """Whether the trial has ended in such a way that nobody knows what its score would have been."""
+        lacks_values = self.by_best and trial.result.incomplete and trial.state in SUCCESSFUL
+        return trial.has_ended and (lacks_values or bool(trial.reason and trial.reason.code in LEAVE_RESULT_OPEN))
+
+
+class Doubt(NamedTuple):
+    """Why the first trial is not named the winner."""
+
+    message: str
+    will_pass: bool = False  # it is only that some trials have yet to end
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,10 +55,14 @@ class Ranking:
     trials: list[TrialStatus]  # the best first
     criterion: Criterion | None  # None if no trial has a metric
     shared: frozenset[tuple[str, str]]  # the parameters and values that all trials have, even filtered-out ones
+    has_reruns: bool  # whether two trials have one name, even filtered-out ones
+    doubt: Doubt | None = None
 
     @property
     def winner(self) -> TrialStatus | None:
-        return next((trial for trial in self.trials[:1] if self.criterion and self.criterion.competes(trial)), None)
+        if not self.trials or not self.criterion or self.doubt:
+            return None
+        return self.trials[0] if self.criterion.competes(self.trials[0]) else None
 
     def differences(self, trial: TrialStatus) -> list[Parameter]:
         """The parameters that tell a trial from the others."""
@@ -58,28 +79,77 @@ class Ranking:
         return {name for name, variables in repeated.items() if variables}
 
 
-def rank(trials: Sequence[TrialStatus], metric: str | None, best: str | None, by_best: bool) -> Ranking:
-    """Sorts trials: successful ones, then unfinished ones, then the rest. Within each, the best score comes first.
+def rank(
+    trials: Sequence[TrialStatus], metric: str | None, best: str | None, by_best: bool, states: Container[str] = STATES
+) -> Ranking:
+    """Sorts the trials that are in one of the `states`, the best first.
 
     `metric`, and `best` ("lowest" or "highest"), default to the trials' objective. Without one, the first metric is
-    used, and its name decides the direction.
+    used, in the direction that its name implies.
     """
     values = [{each[:2] for each in trial.parameters} for trial in trials]
     shared = frozenset(set.intersection(*values) if values else ())
+    has_reruns = len({trial.key for trial in trials}) < len(trials)
+    chosen = [trial for trial in trials if trial.state in states]
     objectives = [trial.objective for trial in trials if trial.objective]
     metric = metric or next(iter([*(each.name for each in objectives), *metric_names(trials)]), None)
     if not metric:
-        return Ranking(list(trials), None, shared)
-    objective = next((each for each in objectives if each.name == metric), None)
-    criterion = Criterion(metric, best == "lowest" if best else goal_of(metric, objective) == "minimize", by_best)
+        return Ranking(chosen, None, shared, has_reruns)
+    criterion = Criterion(metric, _GOALS[best] if best else _goal(metric, objectives), by_best)
+    chosen.sort(key=lambda trial: _place(trial, criterion))
+    doubt = _doubt_about_direction(criterion) or _doubt_about_trials(chosen, criterion)
+    return Ranking(
+        chosen, criterion, shared, has_reruns, doubt or (missing_points(trials) if states is STATES else None)
+    )
 
-    def place(trial: TrialStatus) -> tuple[int, int, float]:
-        tier = 0 if trial.state in SUCCESSFUL else 2 if trial.has_ended else 1
-        if (score := criterion.score(trial)) is None:
-            return tier, 2, 0
-        return (tier, 0, score if criterion.lowest_first else -score) if math.isfinite(score) else (tier, 1, 0)
 
-    return Ranking(sorted(trials, key=place), criterion, shared)
+def _goal(metric: str, objectives: list[Objective]) -> Goal | None:
+    goals = {each.goal for each in objectives if each.name == metric}
+    if len(goals) > 1:
+        return None
+    return goals.pop() if goals else goal_by_name(metric)
+
+
+def _place(trial: TrialStatus, criterion: Criterion) -> tuple[int, int, bool, float]:
+    """Competing trials come first, and of those the ones that ran to their end. Unfinished ones precede failed ones."""
+    has_succeeded = trial.state in SUCCESSFUL and not criterion.is_open(trial)
+    tier = 0 if has_succeeded else 2 if trial.has_ended else 1
+    score = criterion.score(trial)
+    if score is None or not math.isfinite(score):
+        return tier, 1 if score is not None else 2, False, 0
+    return tier, 0, trial.was_pruned, {"minimize": score, "maximize": -score, None: 0}[criterion.goal]
+
+
+def _doubt_about_direction(criterion: Criterion) -> Doubt | None:
+    if criterion.goal:
+        return None
+    cause = f"nothing says whether a lower or a higher {criterion.metric} is better"
+    return Doubt(f"{cause}; pass --best lowest or --best highest, or give the trials an objective")
+
+
+def _doubt_about_trials(trials: list[TrialStatus], criterion: Criterion) -> Doubt | None:
+    """Any trial that was to report the metric, and whose final value is not known, might be the best."""
+    rivals = [each for each in trials if criterion.metric in (*each.requested_metrics, *each.result.metrics)]
+    if unknown := [trial.name for trial in rivals if criterion.is_open(trial)]:
+        fix = "run it again and delete its TrialResult, or choose among the others with --state"
+        return Doubt(f"the result of {_some(unknown)} is not known, and might be the best; {fix}")
+    if unfinished := [trial.name for trial in rivals if not trial.has_ended]:
+        return Doubt(f"{_some(unfinished)} has yet to end; pass --wait", will_pass=True)
+    return None
+
+
+def missing_points(trials: Sequence[TrialStatus]) -> Doubt | None:
+    """A sweep's results each say how many there must be."""
+    present = Counter(trial.owners[:1] for trial in trials if trial.sweep)
+    for trial in trials:
+        if trial.sweep and (missing := trial.sweep.points - present[trial.owners[:1]]) > 0:
+            cause = f"the sweep of {trial.name} has {trial.sweep.points} points, and {missing} of them no result"
+            return Doubt(f"{cause}; run it again, or choose among the others with --state")
+    return None
+
+
+def _some(names: list[str]) -> str:
+    return names[0] + (f" (and {len(names) - 1} more)" if names[1:] else "")
 
 
 def metric_names(trials: Sequence[TrialStatus]) -> list[str]:

@@ -11,10 +11,12 @@ from datetime import UTC, datetime
 from webhook.errors import BadInput, Failure, printable, suggest
 from webhook.kube.client.api import Api, ApiError, connect
 from webhook.outcomes.leaderboard import export, table
-from webhook.outcomes.leaderboard.ranking import Ranking, metric_names, rank
+from webhook.outcomes.leaderboard.latest import latest_runs
+from webhook.outcomes.leaderboard.ranking import Ranking, metric_names, missing_points, rank
+from webhook.outcomes.observer.recovery import NewLogReader
 from webhook.outcomes.observer.trials import read_trials
 from webhook.outcomes.status import reasons
-from webhook.outcomes.status.model import TrialStatus
+from webhook.outcomes.status.model import STATES, TrialStatus
 
 _REFRESH_SECONDS = 2
 _STORING_SECONDS = 10  # how long --wait gives the controller to store a trial whose Job has just been deleted
@@ -29,6 +31,7 @@ class ResultsOptions:
     namespace: str | None
     all_namespaces: bool
     experiment: str | None
+    all_runs: bool
     sort: str | None
     best: str | None
     rank_by: str
@@ -40,14 +43,18 @@ class ResultsOptions:
 
 
 async def show(
-    options: ResultsOptions, draw: Callable[[Ranking], None] | None, kubeconfig: str | None, context: str | None
+    options: ResultsOptions,
+    new_reader: NewLogReader,
+    draw: Callable[[Ranking], None] | None,
+    kubeconfig: str | None,
+    context: str | None,
 ) -> None:
-    """Prints the ranking as the options ask, and passes it to `draw`. Raises Failure if --wait finds no winner."""
+    """Prints the ranking, and passes it to `draw`. Raises Failure if it was to give a winner, and cannot."""
     async with connect(kubeconfig, context) as api:
         namespace = "" if options.all_namespaces else options.namespace or api.namespace
         options = dataclasses.replace(options, namespace=namespace)
         printed = None  # the last ranking that was printed, as JSON with fixed durations
-        async for trials, is_last in _readings(api, options):
+        async for trials, is_last in _readings(api, new_reader, options):
             if not options.watch:
                 _check_metric(options.sort, trials)
             ranking = _filtered_ranking(trials, options)
@@ -58,15 +65,22 @@ async def show(
                 printed = content
                 if draw and (is_last or any(trial.result.metrics for trial in ranking.trials)):
                     draw(ranking)
+    # With --top, a pipeline takes the first row for the winner.
+    if ranking.doubt and (options.wait or (options.top and not ranking.doubt.will_pass)):
+        raise Failure(printable(f"there is no winner: {ranking.doubt.message}"))
     if options.wait and not ranking.winner:
         raise Failure("there is no winner: no trial succeeded with a value of the metric; see each one's state")
+    if ranking.doubt and (options.top or not ranking.doubt.will_pass):
+        print(printable(f"There is no winner: {ranking.doubt.message}"), file=sys.stderr)
 
 
-async def _readings(api: Api, options: ResultsOptions) -> AsyncIterator[tuple[list[TrialStatus], bool]]:
+async def _readings(
+    api: Api, new_reader: NewLogReader, options: ResultsOptions
+) -> AsyncIterator[tuple[list[TrialStatus], bool]]:
     """The trials, and whether this is the last reading: the first, or with --wait the one in which all have ended."""
     lost_since = None
-    async for trials in _poll(api, options):
-        is_lost = any(trial.reason == reasons.LOST for trial in trials)
+    async for trials in _poll(api, new_reader, options):
+        is_lost = any(trial.reason == reasons.LOST for trial in trials) or missing_points(trials) is not None
         lost_since = (lost_since or time.monotonic()) if is_lost else None
         awaits_controller = lost_since is not None and time.monotonic() - lost_since <= _STORING_SECONDS
         have_ended = not awaits_controller and all(trial.has_ended for trial in trials)
@@ -76,13 +90,18 @@ async def _readings(api: Api, options: ResultsOptions) -> AsyncIterator[tuple[li
             return
 
 
-async def _poll(api: Api, options: ResultsOptions) -> AsyncIterator[list[TrialStatus]]:
+async def _poll(api: Api, new_reader: NewLogReader, options: ResultsOptions) -> AsyncIterator[list[TrialStatus]]:
     """Reads the trials every few seconds. A watch would not do, since new metrics change only a pod's log."""
-    yield await read_trials(api, options.namespace or "", options.experiment)
+
+    async def read() -> list[TrialStatus]:
+        trials = await read_trials(api, new_reader, options.namespace or "", options.experiment)
+        return trials if options.all_runs else latest_runs(trials)
+
+    yield await read()
     while True:
         await asyncio.sleep(_REFRESH_SECONDS)
         try:
-            yield await read_trials(api, options.namespace or "", options.experiment)
+            yield await read()
         except ApiError as error:
             if 400 <= error.status < 500 and error.status not in (410, 429):
                 raise
@@ -96,9 +115,8 @@ def _check_metric(name: str | None, trials: list[TrialStatus]) -> None:
 
 
 def _filtered_ranking(trials: list[TrialStatus], options: ResultsOptions) -> Ranking:
-    ranking = rank(trials, options.sort, options.best, options.rank_by == "best")
-    kept = [trial for trial in ranking.trials if not options.states or trial.state in options.states]
-    return dataclasses.replace(ranking, trials=kept[: options.top])
+    ranking = rank(trials, options.sort, options.best, options.rank_by == "best", options.states or STATES)
+    return dataclasses.replace(ranking, trials=ranking.trials[: options.top])
 
 
 def _redraws(options: ResultsOptions) -> bool:

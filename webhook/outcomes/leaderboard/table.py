@@ -9,6 +9,7 @@ from datetime import datetime
 from webhook.contract.result import jsonable, sparkline
 from webhook.errors import printable
 from webhook.outcomes.leaderboard.ranking import Ranking, metric_names
+from webhook.outcomes.status import reasons
 from webhook.outcomes.status.model import TrialStatus
 
 _WIDEST_PARAMETER = 48
@@ -30,10 +31,8 @@ def _trial_columns(ranking: Ranking, now: datetime, with_namespaces: bool) -> li
     columns.append(("TRIAL", [trial.name for trial in trials]))
     if len({trial.key.experiment for trial in trials}) > 1:
         columns.append(("EXPERIMENT", [trial.key.experiment for trial in trials]))
-    if len({trial.key for trial in trials}) < len(trials):  # a Job was created again under its name
-        columns.append(
-            ("STARTED", [f"{trial.started:%Y-%m-%dT%H:%M:%SZ}" if trial.started else "" for trial in trials])
-        )
+    if ranking.has_reruns:
+        columns.append(("STARTED", list(map(start_of, trials))))
     columns.append(("STATE", [trial.state for trial in trials]))
     if any(trial.reason for trial in trials):
         columns.append(("REASON", [trial.reason.code if trial.reason else "" for trial in trials]))
@@ -56,7 +55,8 @@ def _metric_columns(ranking: Ranking) -> list[tuple[str, list[str]]]:
     if criterion:
         found = [trial.result.metrics.get(criterion.metric) for trial in trials]
         curves = [sparkline(each.curve) if each else "" for each in found]
-        columns.append((f"CURVE ({criterion.metric}, {criterion.direction} first)", curves))
+        order = f", {criterion.direction} first" if criterion.direction else ""
+        columns.append((f"CURVE ({criterion.metric}{order})", curves))
     return columns
 
 
@@ -67,6 +67,11 @@ def parameter_lines(ranking: Ranking) -> list[str]:
         [each for each in ranking.differences(trial) if each.name not in redundant] for trial in ranking.trials
     ]
     return [" ".join(shortened(each.written, _WIDEST_PARAMETER) for each in found) for found in differences]
+
+
+def start_of(trial: TrialStatus) -> str:
+    time = trial.started or trial.created
+    return f"{time:%Y-%m-%dT%H:%M:%SZ}" if time else ""
 
 
 def notes(trials: Sequence[TrialStatus]) -> str:
@@ -91,6 +96,8 @@ def notes_on(trial: TrialStatus) -> list[str]:
     elif result.rule_fired:
         fix = "only the controller stops a run of several pods; see `trialhook doctor`"
         lines.append(f"not stopped, although a rule fired ({result.rule_fired.describe()}): {fix}")
+    if result.incomplete and trial.reason != reasons.METRICS_LOST:
+        lines.append("some of its reports were not read, so it may have had a better value than its curve shows")
     lines += [f"{name} is missing: {hint or 'never reported'}" for name, hint in result.missing.items()]
     return lines + result.problems
 

@@ -10,12 +10,17 @@ import aiohttp
 from webhook.contract import keys
 from webhook.contract.result import Result, decode
 from webhook.kube import Json
-from webhook.kube.client.api import Api
+from webhook.kube.client.api import Api, ApiError
 from webhook.kube.kinds import PODS
 from webhook.outcomes.status import objects
 
 _MAX_LOG_BYTES = 256 * 1024
+_MAX_OUTPUT_BYTES = 64 * 1024 * 1024  # by default, the kubelet keeps 10 MiB
 _TIMEOUT_SECONDS = 10
+_OUTPUT_SECONDS = 60
+# `tailLines` counts the runtime's records, and CRI-O starts a new one every 8 KiB. A long result takes the second try.
+_TAILS = (2, 40)
+_SHORTEST_RECORD = 8000
 _FOLLOW_SECONDS = 600  # a followed log is reopened this often, in case its connection has died silently
 
 
@@ -38,8 +43,13 @@ class PodLogs:
 
     async def last_result(self) -> LoggedResult | None:
         """The result at the end of the collector's log, if there is one."""
-        async with self._open(keys.COLLECTOR_CONTAINER, tailLines="2", limitBytes=str(_MAX_LOG_BYTES)) as reply:
-            return _last_result_in((await reply.read()).splitlines())
+        for records in _TAILS:
+            query = {"tailLines": str(records), "limitBytes": str(_MAX_LOG_BYTES * min(records, 16))}
+            async with self._open(keys.COLLECTOR_CONTAINER, **query) as reply:
+                text = await reply.read()
+            if (logged := _last_result_in(text.splitlines()[-2:])) or len(text) < _SHORTEST_RECORD:
+                return logged
+        return None
 
     async def follow_results(self) -> AsyncIterator[LoggedResult]:
         """The collector's last result and then each new one, for at most _FOLLOW_SECONDS."""
@@ -49,6 +59,17 @@ class PodLogs:
                 *lines, unfinished = (unfinished[-_MAX_LOG_BYTES:] + chunk).split(b"\n")
                 if logged := _last_result_in(lines[-2:]):
                     yield logged
+
+    async def trainer_output(self) -> AsyncIterator[bytes]:
+        """The trainer's log, as far back as the kubelet has kept it."""
+        query = {"container": self._trainer, "limitBytes": str(_MAX_OUTPUT_BYTES)}
+        async with self._api.open("GET", self._path, None, query, {"Accept": "*/*"}, _OUTPUT_SECONDS) as reply:
+            size = 0
+            async for chunk in reply.content.iter_chunked(_MAX_LOG_BYTES):
+                size += len(chunk)
+                yield chunk
+        if size >= _MAX_OUTPUT_BYTES:
+            raise ApiError(413, f"the trainer's log is longer than {_MAX_OUTPUT_BYTES >> 20} MiB")
 
     async def last_output(self) -> datetime | None:
         """When the trainer last printed a line; None if its log is empty."""

@@ -2,24 +2,24 @@
 
 A collector leaves its result in two places. Its termination message is part of the pod's status, but exists only once
 it has ended, and is shortened to fit 4 KiB. Its log has the whole result at any time, but takes a request to read.
+If it was killed before it had read everything, the trainer's own log may still have the values.
 """
 
 import asyncio
 import math
 import zlib
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from webhook.contract import keys
 from webhook.contract.result import Result, decode, encode
 from webhook.kube import Json
 from webhook.kube.client.api import Api, ApiError
-from webhook.kube.workloads import named
+from webhook.outcomes.observer import recovery
 from webhook.outcomes.observer.logs import LoggedResult, PodLogs
-from webhook.outcomes.status import objects, stuck, trial_result
+from webhook.outcomes.status import attempts, objects, stuck, trial_result
 from webhook.outcomes.status.model import Observations
 
 LOG_READS_AT_ONCE = 16
@@ -29,24 +29,35 @@ class LogsToRead(NamedTuple):
     """Which of a pod's logs can tell more than its status does."""
 
     collector_state: str | None  # "running" or "terminated"; None if the collector's log has nothing to add
+    has_ended: bool  # the pod's trainer and collector have; one more read is then the last
     trainer_started: datetime | None  # None unless the trainer is running
     notable_silence: float  # the seconds without a result after which the trainer's log is read
+
+
+class LogAccess(NamedTuple):
+    """What all the observers of one command or controller share."""
+
+    api: Api
+    new_reader: recovery.NewLogReader
+    slots: asyncio.Semaphore  # limits the requests that are under way at once
 
 
 class PodObserver:
     """Reads one pod's logs, and keeps what they said.
 
     `results` and `doctor` call `read` once. The controller sets `reads_again`, calls `read` on a schedule, and passes
-    each new state of the pod to `update`. `read_slots` limits the requests of all the observers that share it.
+    each new state of the pod to `update`.
     """
 
-    def __init__(self, api: Api, pod: Json, read_slots: asyncio.Semaphore, *, reads_again: bool) -> None:
+    def __init__(self, access: LogAccess, pod: Json, *, reads_again: bool) -> None:
         self.uid = objects.uid(pod)
         self.to_read: LogsToRead | None = None
         self.silence: timedelta | None = None  # as of the last read; None if it is not known
         self.read_error: ApiError | None = None  # why the collector's log cannot be read
-        self._logs = PodLogs(api, pod)
-        self._read_slots = read_slots
+        self.has_tried_last_read = False
+        self._logs = PodLogs(access.api, pod)
+        self._access = access
+        self._ended_pod: Json | None = None  # kept only until its last read
         self._reads_again = reads_again
         self._from_message: Result | None = None
         self._from_log = b""  # compressed, since the controller keeps one for each running pod
@@ -56,10 +67,11 @@ class PodObserver:
 
     def update(self, pod: Json) -> None:
         """Takes in the pod's newest state."""
-        self._from_message = decode(objects.last_end(_collector_status(pod)).get("message", ""))
+        self._from_message = decode(objects.last_end(objects.collector_status(pod)).get("message", ""))
         to_read = _logs_to_read(pod, self._from_message)
         if to_read != self.to_read:
-            self.to_read, self.silence = to_read, None
+            self.to_read, self.silence, self.has_tried_last_read = to_read, None, False
+            self._ended_pod = pod if to_read and to_read.has_ended else None
 
     def result(self) -> Result | None:
         """The pod's newest and fullest result that is known so far."""
@@ -78,6 +90,10 @@ class PodObserver:
         return result
 
     @property
+    def awaits_last_read(self) -> bool:
+        return bool(self.to_read and self.to_read.has_ended) and not self.has_tried_last_read
+
+    @property
     def is_notably_silent(self) -> bool:
         return self.silence is not None and self._is_notable(self.silence)
 
@@ -85,7 +101,9 @@ class PodObserver:
         """Reads the logs that are worth reading, and returns whether that changed the result. Raises no ApiError."""
         before = self._from_log, bool(self.read_error)
         try:
-            if not only_silence:
+            if self.to_read and self.to_read.has_ended:
+                await self.read_last()
+            elif not only_silence:
                 await self.read_result()
             self.silence = await self._read_silence()
         except ApiError:
@@ -97,7 +115,7 @@ class PodObserver:
         if not self.to_read or not self.to_read.collector_state:
             return
         try:
-            async with self._read_slots:
+            async with self._access.slots:
                 logged = await self._logs.last_result()
         except ApiError as error:
             # An error that the next read may not have is kept out of the result, which the controller stores.
@@ -108,16 +126,40 @@ class PodObserver:
         if logged:
             self._keep(logged)
 
+    async def read_last(self) -> None:
+        """Reads what the logs of an ended pod can add to its termination message. Raises ApiError."""
+        try:
+            await self.read_result()
+            await self._recover()
+            self._ended_pod = None
+        finally:
+            self.has_tried_last_read = True
+
     async def follow_results(self) -> AsyncIterator[Result]:
         """Keeps and yields each result as the collector logs it, for some minutes. Raises ApiError."""
         async for logged in self._logs.follow_results():
             self._keep(logged)
             yield logged.result
 
+    async def _recover(self) -> None:
+        pod, known = self._ended_pod, self.result()
+        if not pod or attempts.was_read_to_end(pod, known):
+            return
+        arguments, exit_code = objects.collector_arguments(pod), objects.trainer_end(pod).get("exitCode")
+        if exit_code is None or not recovery.is_possible(arguments):
+            return
+        reader = self._access.new_reader(arguments)
+        async with self._access.slots:
+            async for chunk in self._logs.trainer_output():
+                reader.feed(chunk)
+                await asyncio.sleep(0)  # a long log must not hold up the other trials
+        if result := recovery.recovered(known or Result(metrics={}), reader.result(), exit_code):
+            self._keep(LoggedResult(result, None))
+
     def _keep(self, logged: LoggedResult) -> None:
         max_bytes = trial_result.MAX_RESULT_BYTES if self._reads_again else math.inf
         self._from_log = zlib.compress(encode(logged.result, max_bytes), 1)
-        self._log_is_final = bool(self.to_read and self.to_read.collector_state == "terminated")
+        self._log_is_final = bool(self.to_read and self.to_read.has_ended)
         self._note_output(logged.time)
 
     async def _read_silence(self) -> timedelta | None:
@@ -126,7 +168,7 @@ class PodObserver:
             return None
         now = datetime.now(UTC)
         if not self._last_output or self._is_notable(now - self._last_output):
-            async with self._read_slots:
+            async with self._access.slots:
                 printed = await self._logs.last_output()
             # An empty log may just have been rotated. The controller ends silent trials, so it counts from now.
             self._note_output(printed or self._last_output or (now if self._reads_again else started))
@@ -139,7 +181,7 @@ class PodObserver:
         return self.to_read is not None and silence.total_seconds() >= self.to_read.notable_silence
 
 
-def observations_of(observers: Iterable[PodObserver], now: datetime) -> Observations:
+def observations_of(observers: Sequence[PodObserver], now: datetime) -> Observations:
     """What the observers know so far, in the form that a trial's status is derived from."""
     results, last_output = {}, {}
     for observer in observers:
@@ -147,18 +189,17 @@ def observations_of(observers: Iterable[PodObserver], now: datetime) -> Observat
             results[observer.uid] = result
         if observer.silence is not None:  # the time since the last read does not count as silence
             last_output[observer.uid] = now - observer.silence
-    return Observations(now, results, last_output)
+    unread = frozenset(observer.uid for observer in observers if observer.awaits_last_read)
+    return Observations(now, results, last_output, unread=unread)
 
 
 def _logs_to_read(pod: Json, from_message: Result | None) -> LogsToRead | None:
-    state = next(iter(_collector_status(pod).get("state", ())), None)
+    state = next(iter(objects.collector_status(pod).get("state", ())), None)
+    has_ended = state != "running" and objects.has_ended(pod)
     has_whole_message = from_message is not None and not from_message.partial
     log_has_more = state == "running" or (state == "terminated" and not has_whole_message)
     trainer_started = None if objects.has_ended(pod) else objects.running_since(pod)
-    if not log_has_more and not trainer_started:
+    may_recover = has_ended and not attempts.was_read_to_end(pod, from_message)
+    if not log_has_more and not trainer_started and not may_recover:
         return None
-    return LogsToRead(state if log_has_more else None, trainer_started, stuck.notable_silence(pod))
-
-
-def _collector_status(pod: Json) -> Json:
-    return named(pod["status"].get("initContainerStatuses"), keys.COLLECTOR_CONTAINER) or {}
+    return LogsToRead(state if log_has_more else None, has_ended, trainer_started, stuck.notable_silence(pod))

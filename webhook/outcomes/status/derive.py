@@ -1,24 +1,20 @@
-"""Derives a run's status from its Pods, its Jobs, what their logs said, and what was stored of it."""
+"""Derives a run's status from its Pods, its Jobs, its owner, what their logs said, and what was stored of it."""
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from datetime import datetime
 
-from msgspec.structs import replace
-
-from webhook.contract import collector, keys
+from webhook.contract import keys
+from webhook.contract.collector import Arguments, Objective
 from webhook.contract.parameters import parameters_of
-from webhook.contract.result import Result
+from webhook.contract.result import Ending, Result
 from webhook.kube import Json
-from webhook.outcomes.status import objects, reasons, stuck, sweeps
-from webhook.outcomes.status.attempts import is_final, join_results, with_stored
-from webhook.outcomes.status.model import UNFINISHED, Observations, Reason, TrialKey, TrialStatus
+from webhook.outcomes.status import members, objects, reasons, sweeps
+from webhook.outcomes.status.members import Member
+from webhook.outcomes.status.model import UNFINISHED, Observations, TrialKey, TrialStatus
 from webhook.outcomes.status.runs import TrialRun, key_of, runs_of, step_of
-
-# A trial has the first of these states that any of its members has. Deleted is last, because operators delete the
-# remaining workers of a run that has succeeded.
-_PRECEDENCE = ("Running", "Pending", "Retrying", "Suspended", "Failed", "Unknown", "Succeeded", objects.DELETED)
-_NOTHING = Result(metrics={})
+from webhook.outcomes.status.state import has_failed, phase_of, state_of
 
 
 def all_runs(pods: Iterable[Json], jobs: Iterable[Json], stored: Iterable[TrialStatus] = ()) -> list[TrialRun]:
@@ -33,200 +29,119 @@ def all_runs(pods: Iterable[Json], jobs: Iterable[Json], stored: Iterable[TrialS
 
 
 def status_of(run: TrialRun, seen: Observations) -> TrialStatus:
-    """The run's status from its live objects, completed from its TrialResult where objects are gone."""
-    if run.stored and is_final(run.stored, run):
+    if run.stored and is_final(run):
         return run.stored
-    if run.stored and not run.owners:
-        return dataclasses.replace(run.stored, state="Unknown", reason=reasons.LOST)
-    status = _live_status(run, seen)
-    if run.stored:
-        status = with_stored(status, run.stored, run)
-    if status.state == "Succeeded" and status.result.stopped_by:
-        return dataclasses.replace(status, state="EarlyStopped")
-    return status
+    everyone = members.members_of(run, seen)
+    trial = _description(run, everyone)
+    state, reason = state_of(run, everyone, seen)
+    lacks_end = True
+    if everyone:
+        speaker = members.speaker_for(trial.main_metric, everyone)
+        lacks_end = members.lacks_end(trial.main_metric, speaker, everyone)
+        trial = _with_speaker(trial, speaker, everyone, run)
+    if state == "Succeeded":
+        state = "EarlyStopped" if trial.result.stopped_by else state
+        reason = reasons.METRICS_LOST if lacks_end and trial.requested_metrics else None
+    return dataclasses.replace(
+        trial,
+        owner=seen.owner.reference if seen.owner else trial.owner,
+        state=state,
+        reason=reason,
+        ended=None if state in UNFINISHED or reason == reasons.LOST else _end_time(run, trial),
+    )
 
 
-def _live_status(run: TrialRun, seen: Observations) -> TrialStatus:
-    members = run.members()
-    latest_pods = [attempts[0] for attempts in members]
-    jobs = list({job["metadata"]["name"]: job for job in run.jobs}.values())  # the newest of each name; JobSets restart
-    reporter, result = _reporter_and_result(members, seen) if members else (jobs[-1]["spec"]["template"], _NOTHING)
-    state = _state(latest_pods, jobs)
-    arguments, trainer = objects.collector_arguments(reporter), objects.trainer(reporter)
-    starts = [pod["status"].get("startTime") for pod in run.pods]
-    return TrialStatus(
-        key=run.key,
-        result_name=run.result_name,
+def is_final(run: TrialRun) -> bool:
+    """Whether the stored status stands as it is: the pod that gave it is gone, and nothing has happened since."""
+    stored = run.stored
+    if not stored or not stored.has_ended:
+        return False
+    if not run.owners:
+        return True
+    if not stored.ended or not stored.pod or any(map(objects.is_under_way, run.jobs)):
+        return False
+    if any(pod["metadata"]["name"] == stored.pod or not objects.has_ended(pod) for pod in run.pods):
+        return False
+    last = objects.latest(objects.finished_at(pod) or pod["metadata"]["creationTimestamp"] for pod in run.pods)
+    return not last or last <= stored.ended
+
+
+def _description(run: TrialRun, everyone: list[Member]) -> TrialStatus:
+    """All of the status that is known before it is decided which member speaks for the trial."""
+    trial = run.stored or TrialStatus(
+        key=run.key, result_name=run.result_name, owners=(), state="Pending", result=Result(metrics={})
+    )
+    live = [*run.pods, *run.jobs]
+    collecting = [member.pods[-1] for member in everyone if member.pods and member.has_collector]
+    templates = [job["spec"]["template"] for job in reversed(run.jobs)]
+    if collecting or not trial.pod:
+        candidates = [
+            *collecting,
+            *(each for each in templates if objects.collector_arguments(each).metrics),
+            *templates,
+        ]
+        trial = _as_specified(trial, next(iter([*candidates, *run.pods]), None))
+    creations = [objects.latest([obj["metadata"]["creationTimestamp"]]) for obj in live]
+    starts = [objects.latest([pod["status"].get("startTime")]) for pod in run.pods]
+    failed = (member.pods[-1] for member in everyone if member.pods and phase_of(member.pods[-1]) == "Failed")
+    has_lost_step = trial.failed_step not in map(step_of, run.pods)
+    return dataclasses.replace(
+        trial,
         owners=run.owner_uids(),
-        state="Failed" if state == objects.DELETED else state,
-        reason=next(filter(None, _reasons(state, latest_pods, jobs, seen)), None),
-        attempts=max(map(_attempts, members), default=0),
-        started=objects.latest([min(filter(None, starts), default=None)]),
-        ended=None if state in UNFINISHED else objects.latest(_ends(run)),
-        pod=reporter["metadata"]["name"] if members else "",
-        failed_step=next((step_of(pod) for pod in latest_pods if _phase(pod) == "Failed"), ""),
+        sweep=next(filter(None, [*map(sweeps.point_of, run.jobs), trial.sweep, *map(sweeps.point_of, run.pods)]), None),
+        attempts=max([trial.attempts, *map(_count_attempts, everyone)]),
+        created=min(filter(None, [trial.created, *creations]), default=None),
+        started=min(filter(None, [trial.started, *starts]), default=None),
+        failed_step=next(map(step_of, failed), trial.failed_step if has_lost_step else ""),
+    )
+
+
+def _with_speaker(trial: TrialStatus, speaker: Member, everyone: list[Member], run: TrialRun) -> TrialStatus:
+    return dataclasses.replace(
+        _as_specified(trial, speaker.last_pod),
+        member=speaker.name,
+        history=tuple(speaker.history),
+        pod=speaker.history[-1].pod,
+        result=members.joined_result(speaker, everyone, run.stored.result if run.stored else None),
+    )
+
+
+def _as_specified(trial: TrialStatus, pod: Json | None) -> TrialStatus:
+    """The status, with what a pod or a template says of the trainer and its metrics."""
+    if pod is None:
+        return trial
+    arguments, trainer = objects.collector_arguments(pod), objects.trainer(pod)
+    return dataclasses.replace(
+        trial,
+        run_id=objects.run_id(pod) or trial.run_id,
         image=trainer.get("image", "")[:512],
-        parameters=tuple(parameters_of(trainer, objects.annotations(reporter).get(keys.SWEEP, ""))),
-        requested_metrics=arguments.metrics,
-        objective=arguments.objective,
-        result=result,
+        parameters=tuple(parameters_of(trainer, objects.annotations(pod).get(keys.SWEEP, ""))),
+        requested_metrics=arguments.metrics or trial.requested_metrics,
+        objective=_objective(arguments) or trial.objective,
     )
 
 
-def _reporter_and_result(members: list[list[Json]], seen: Observations) -> tuple[Json, Result]:
-    """The pod that reports for the trial, and the trial's result.
-
-    That pod is the newest attempt with a metric, of the first member that has one. Where no pod has a metric, a pod
-    with a collector is preferred.
-    """
-
-    def result_of(pod: Json) -> Result:
-        return seen.results.get(objects.uid(pod), _NOTHING)
-
-    def rank(pod: Json) -> tuple[bool, bool]:
-        collects = objects.uid(pod) in seen.results or collector.container_in(pod["spec"])
-        return not result_of(pod).metrics, not collects
-
-    attempts = min(members, key=lambda pods: min(map(rank, pods)))
-    reporter = min(attempts, key=rank)
-    result = join_results(result_of(reporter), map(result_of, attempts))
-    if not reasons.has_started(reporter):  # the collector's hints are about output, and there was none
-        result = replace(result, missing=dict.fromkeys(result.missing, "the trainer did not start"))
-    latest = [result_of(pods[0]) for pods in members]
-    return reporter, replace(
-        result,
-        exit_code=_exit_code(attempts[0], result_of(attempts[0])),
-        stopped_by=next((each.stopped_by for each in latest if each.stopped_by), None),
-        rule_fired=next((each.rule_fired for each in latest if each.rule_fired), None),
-        problems=[*result.problems, *_disagreement(members, seen)],
-    )
+def _objective(arguments: Arguments) -> Objective | None:
+    """The objective or, failing that, the goal that a stop rule gives the first metric."""
+    goals = (rule for rule in arguments.rules if (rule.name,) == arguments.metrics[:1])
+    return arguments.objective or next((Objective(rule.name, rule.goal) for rule in goals if rule.goal), None)
 
 
-def _exit_code(pod: Json, result: Result) -> int | None:
-    """The exit code in the result, else the container's. They differ after an early stop: the wrapper exits with 0."""
-    if result.exit_code is not None and abs(result.exit_code) < 2**31:
-        return result.exit_code
-    code: int | None = objects.trainer_status(pod).get("state", {}).get("terminated", {}).get("exitCode")
-    return code
+def _count_attempts(member: Member) -> int:
+    """How often a member was started: its last attempt, each earlier one that failed, and each restart in a pod."""
+    restarts: int = sum(objects.trainer_status(pod).get("restartCount", 0) for pod in member.pods)
+    counted = objects.annotations(member.pods[-1]).get(objects.INDEX_FAILURES, "")[:6] if member.pods else ""
+    failed_pods = sum(map(has_failed, member.pods[:-1]))
+    failed_attempts = sum(attempt.ending in (Ending.INTERRUPTED, Ending.CRASHED) for attempt in member.history[:-1])
+    return 1 + restarts + max(failed_pods, failed_attempts, int(counted) if counted.isdecimal() else 0)
 
 
-def _disagreement(members: list[list[Json]], seen: Observations) -> Iterator[str]:
-    """A note if a Job's indexes or completions end with different values: they were probably meant as a sweep."""
-    ranks = [pods[0] for pods in members if objects.INDEX in objects.labels(pods[0]) and objects.has_ended(pods[0])]
-    completions = [pod for pod in members[0] if objects.JOB_NAME in objects.labels(pod) and _phase(pod) == "Succeeded"]
-    results = (seen.results.get(objects.uid(pod), _NOTHING) for pod in ranks or completions)
-    finished = [result for result in results if not (ranks and result.stopped_by)]
-    for name in finished[0].metrics if finished else ():
-        values = list(dict.fromkeys(f"{each.metrics[name].last:g}" for each in finished if name in each.metrics))
-        if len(values) > 1:
-            yield _disagreement_note(name, values, are_indexes=bool(ranks))
-            return
-
-
-def _disagreement_note(metric: str, values: list[str], *, are_indexes: bool) -> str:
-    listed = ", ".join(values[:5]) + (", …" if len(values) > 5 else "")
-    members, shown = ("indexes", "first") if are_indexes else ("pods", "newest")
-    also_needed = "" if are_indexes else "`completionMode: Indexed` and "
-    return (
-        f"its {members} report different values of {metric} ({listed}), and only the {shown} is shown; "
-        f"if they are no ranks of one run, make each a trial with {also_needed}the annotation `{keys.SWEEP}: index`"
-    )
-
-
-def _phase(pod: Json) -> str:
-    if reasons.why_ended(pod):
-        return "Failed"
-    return objects.DELETED if objects.is_interrupted(pod) else str(pod["status"].get("phase", "Pending"))
-
-
-def _has_failed(pod: Json) -> bool:
-    return _phase(pod) in ("Failed", objects.DELETED)
-
-
-def _state(latest_pods: list[Json], jobs: list[Json]) -> str:
-    """The trial's state. A pod's Job overrides the pod's phase, since it may retry, be suspended or have no pods."""
-    if jobs and any(map(reasons.why_ended, latest_pods)):  # no Job retries a pod that the controller has ended
-        return "Failed"
-    phases = defaultdict(set)
-    for pod in latest_pods:
-        phases[objects.labels(pod).get(objects.JOB_NAME)].add(_phase(pod))
-    states = set[str]().union(*(_job_states(job, phases.pop(job["metadata"]["name"], set())) for job in jobs))
-    states = states.union(*phases.values())
-    return next((state for state in _PRECEDENCE if state in states), "Unknown")
-
-
-def _job_states(job: Json, phases: set[str]) -> set[str]:
-    """The states that a Job adds to its trial, given the phases of its members' newest pods."""
-    if objects.condition(job, "Complete", "SuccessCriteriaMet"):
-        return {"Succeeded"}
-    if objects.condition(job, "Failed", "FailureTarget"):
-        return {"Failed"}
-    if "deletionTimestamp" in job["metadata"]:
-        return {objects.DELETED} if objects.DELETED in phases or not phases else phases
-    if job["spec"].get("suspend"):
-        return {"Suspended"}
-    if "Running" in phases or phases == {"Succeeded"}:
-        return {"Running"}
-    return {"Retrying" if phases & {"Failed", objects.DELETED} else "Pending"}
-
-
-def _reasons(state: str, latest_pods: list[Json], jobs: list[Json], seen: Observations) -> Iterator[Reason | None]:
-    """The possible reasons for the trial's state, the most informative first. None stands for one that is absent."""
-    if state in ("Succeeded", "Suspended"):
-        return
-    yield from map(reasons.why_ended, latest_pods)
-    if state in ("Failed", objects.DELETED):
-        yield from _reasons_for_failure(latest_pods, jobs)
-        if state == objects.DELETED:
-            yield reasons.DELETED
-    else:
-        yield from _reasons_for_waiting(latest_pods, jobs, seen)
-
-
-def _reasons_for_failure(latest_pods: list[Json], jobs: list[Json]) -> Iterator[Reason | None]:
-    yield from map(reasons.why_ended, jobs)
-    job_failures = list(filter(None, map(reasons.why_job_failed, jobs)))
-    yield from (reason for reason in job_failures if reason.code == "DeadlineExceeded")
-    if job_failures:  # under OnFailure, a Job that runs out of retries deletes the pod that kept crashing
-        yield from map(reasons.why_restarted, filter(objects.is_interrupted, _failed_pods(latest_pods)))
-    yield from _pod_failures(latest_pods)
-    yield from job_failures
-
-
-def _failed_pods(pods: list[Json]) -> list[Json]:
-    """The first to fail comes first, since its peers usually crash because of it."""
-    return sorted(filter(_has_failed, pods), key=objects.finished_at)
-
-
-def _pod_failures(pods: list[Json]) -> list[Reason | None]:
-    """Why each failed pod failed. Deletions come last, since they usually follow another pod's failure."""
-    return sorted(map(reasons.why_failed, _failed_pods(pods)), key=lambda reason: reason == reasons.DELETED)
-
-
-def _reasons_for_waiting(latest_pods: list[Json], jobs: list[Json], seen: Observations) -> Iterator[Reason | None]:
-    active = list(filter(objects.is_active, latest_pods))
-    yield from (reasons.why_waiting(pod, seen.warnings.get(objects.uid(pod))) for pod in active)
-    for job in () if active else jobs:
-        if job["status"].get("active", 0) < job["spec"].get("parallelism", 1):
-            yield reasons.why_refused(seen.warnings.get(objects.uid(job)))
-    since = stuck.silent_since(active, seen)
-    if since and (seen.now - since).total_seconds() >= stuck.notable_silence(active[0]):
-        yield reasons.why_silent(since, seen.now)
-    if not active:
-        yield from _pod_failures(latest_pods)
-
-
-def _attempts(pods: list[Json]) -> int:
-    """How often one member was started: its newest pod, each earlier pod that failed, and each restart in a pod."""
-    restarts: int = sum(objects.trainer_status(pod).get("restartCount", 0) for pod in pods)
-    counted = objects.annotations(pods[0]).get(objects.INDEX_FAILURES, "")[:6]
-    failures = sum(map(_has_failed, pods[1:]))
-    return 1 + restarts + max(failures, int(counted) if counted.isdecimal() else 0)
-
-
-def _ends(run: TrialRun) -> list[str | None]:
-    """The times at which the run's pods finished or, if none has, at which its conditions last changed."""
-    conditions = (each for obj in (*run.pods, *run.jobs) for each in obj["status"].get("conditions", ()))
-    return [end for end in map(objects.finished_at, run.pods) if end] or [
-        each.get("lastTransitionTime") for each in conditions
+def _end_time(run: TrialRun, trial: TrialStatus) -> datetime | None:
+    """When the run's last pod finished or, if none has, when its objects' conditions last changed."""
+    ends = [
+        *(objects.latest([objects.finished_at(pod)]) for pod in run.pods),
+        *(each.completion_time for each in trial.history),
     ]
+    conditions = (each for obj in (*run.pods, *run.jobs) for each in obj["status"].get("conditions", ()))
+    changed = objects.latest(each.get("lastTransitionTime") for each in conditions)
+    return max(filter(None, ends), default=None) or changed or trial.ended

@@ -1,7 +1,8 @@
 """Small facts about a trial's Pods and Jobs."""
 
+import re
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from webhook.contract import collector, keys, sweep
 from webhook.kube import Json
@@ -11,7 +12,9 @@ JOB_NAME = "batch.kubernetes.io/job-name"
 JOB_UID = "batch.kubernetes.io/controller-uid"
 INDEX = sweep.INDEX  # a label too
 INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count"  # an annotation
-DELETED = "Deleted"  # the controller's own note in a pod's `status.reason`: it was deleted before it ended
+DELETED = "Deleted"  # our own note in a pod's `status.reason`: it was taken away before its trainer had ended
+
+_LABEL_OR_ANNOTATION = re.compile(r"metadata\.(labels|annotations)\['(.*)'\]")
 
 
 def uid(obj: Json) -> str:
@@ -56,6 +59,17 @@ def is_interrupted(pod: Json) -> bool:
     return pod["status"].get("reason") == DELETED or ("deletionTimestamp" in pod["metadata"] and not has_ended(pod))
 
 
+def deletion_time(obj: Json) -> datetime | None:
+    """When the object's deletion was asked for. Its deletionTimestamp is the end of the grace period."""
+    until = latest([obj["metadata"].get("deletionTimestamp")])
+    return until and until - timedelta(seconds=obj["metadata"].get("deletionGracePeriodSeconds", 0))
+
+
+def is_held(pod: Json) -> bool:
+    """Whether our finalizer keeps the pod from being deleted."""
+    return keys.RESULT_FINALIZER in pod["metadata"].get("finalizers", ())
+
+
 def is_active(pod: Json) -> bool:
     return not has_ended(pod) and not is_interrupted(pod)
 
@@ -68,6 +82,24 @@ def trainer(pod: Json) -> Json:
 
 def trainer_status(pod: Json) -> Json:
     return named(pod["status"].get("containerStatuses"), trainer(pod)["name"]) or {}
+
+
+def trainer_end(pod: Json) -> Json:
+    """How the trainer's container ended; empty unless it has."""
+    return trainer_status(pod).get("state", {}).get("terminated") or {}
+
+
+def collector_status(pod: Json) -> Json:
+    return named(pod["status"].get("initContainerStatuses"), keys.COLLECTOR_CONTAINER) or {}
+
+
+def run_id(pod: Json) -> str:
+    """The TRIAL_RUN_ID of a pod or a template; empty if it is not known yet."""
+    variable = named(trainer(pod).get("env"), keys.RUN_ID_VARIABLE) or {}
+    path, metadata = variable.get("valueFrom", {}).get("fieldRef", {}).get("fieldPath", ""), pod.get("metadata", {})
+    if found := _LABEL_OR_ANNOTATION.fullmatch(path):
+        return str((metadata.get(found[1]) or {}).get(found[2], ""))[:253]
+    return str(metadata.get("uid", "") if path == "metadata.uid" else variable.get("value", ""))[:253]
 
 
 def container_statuses(pod: Json) -> list[Json]:

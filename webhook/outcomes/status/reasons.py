@@ -4,7 +4,7 @@ from datetime import datetime
 
 import msgspec
 
-from webhook.contract import keys
+from webhook.contract import keys, neighbours
 from webhook.kube import Json, json_text
 from webhook.kube.workloads import named
 from webhook.outcomes.status import objects
@@ -13,7 +13,18 @@ from webhook.outcomes.status.model import Reason, WarningEvent
 UNSCHEDULABLE, IMAGE_PULL, REFUSED, OVER_QUOTA = "Unschedulable", "ImagePull", "PodRefused", "OverQuota"
 QUEUED = Reason("Queued", "its pod waits at a scheduling gate")
 DELETED = Reason("Deleted", "it was deleted before it ended")
+_RUN_AGAIN = "run it again"
+INTERRUPTED = Reason("Interrupted", "it was told to end before it had finished, and was not resumed", _RUN_AGAIN)
+NOT_STARTED = Reason("NotStarted", "its sweep ended before this point had started")
 LOST = Reason("Lost", "its Pods went while no controller was watching, so this is only what was last stored")
+METRICS_LOST = Reason(
+    "MetricsLost",
+    "its collector did not read to the end of the trainer's output, and the log does not make up for it",
+    f"{_RUN_AGAIN}; if the collector was starved or its volume was full, give it more in metrics.resources",
+)
+EVICTED, OWNER_UNREADABLE = "Evicted", "OwnerUnreadable"
+# With one of these reasons, nobody knows how good the trial would have been.
+LEAVE_RESULT_OPEN = (EVICTED, INTERRUPTED.code, LOST.code, METRICS_LOST.code, OWNER_UNREADABLE)
 
 # The reasons of the Events that we read, because no status field has their information.
 POD_REFUSED = "FailedCreate"
@@ -23,6 +34,11 @@ _LONGEST_QUOTE = 400
 _PULL_FAULTS = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "ImageInspectError")
 _START_FAULTS = ("CreateContainerError", "RunContainerError", "StartError", "ContainerCannotRun")
 _SHELL_FAULTS = {126: "cannot be run", 127: "was not found"}
+LINGERING_SECONDS = 30
+_NATIVE_SIDECARS = {
+    "istio-proxy": 'annotate the pod with sidecar.istio.io/nativeSidecar: "true"',
+    "linkerd-proxy": 'annotate the pod with config.alpha.linkerd.io/proxy-enable-native-sidecar: "true"',
+}
 _CREATE_IT = "create it in the trial's namespace, or correct its name"
 
 
@@ -54,15 +70,30 @@ def why_waiting(pod: Json, warning: WarningEvent | None = None) -> Reason | None
     return _container_failure(pod, [each for each in statuses if "running" not in each.get("state", {})])
 
 
+def why_lingering(pod: Json, now: datetime) -> Reason | None:
+    """Which container keeps a pod running after its trainer has ended."""
+    if not (ended := objects.latest([objects.trainer_end(pod).get("finishedAt")])):
+        return None
+    running = [each["name"] for each in pod["status"].get("containerStatuses", ()) if "running" in each["state"]]
+    for name in running:
+        # Other containers may have work left, such as a Tekton task's later steps or an upload.
+        is_overdue = (now - ended).total_seconds() >= LINGERING_SECONDS and not name.startswith(neighbours.TEKTON_STEP)
+        if name in neighbours.PROXIES or is_overdue:
+            fix = _NATIVE_SIDECARS.get(name, "make it an init container with restartPolicy: Always")
+            message = f"its trainer has ended, but the container {name} runs on, so the pod does not end"
+            return Reason("ContainerRunsOn", message, f"{fix}, and Kubernetes will end it after the trainer")
+    return None
+
+
 def why_failed(pod: Json) -> Reason | None:
     """Why a pod failed, or was taken away."""
     status, disruption = pod["status"], objects.condition(pod, "DisruptionTarget")
     if status.get("reason") == "Evicted":
         fix = "request all the memory and disk that it uses"
-        return Reason("Evicted", f"its pod was evicted: {_message_of(status)}", fix)
+        return Reason(EVICTED, f"its pod was evicted: {_message_of(status)}", fix)
     if disruption:
         fix = "allow retries, and resume from a checkpoint"
-        return Reason("Evicted", f"its pod was evicted: {_message_of(disruption)}", fix)
+        return Reason(EVICTED, f"its pod was evicted: {_message_of(disruption)}", fix)
     if status.get("reason") == "DeadlineExceeded":
         return _out_of_time(pod)
     if objects.is_interrupted(pod):
@@ -86,6 +117,17 @@ def why_refused(warning: WarningEvent | None) -> Reason | None:
     if "exceeded quota" in cause:
         return Reason(OVER_QUOTA, f"its pod is refused: {cause}", "wait for other pods to end, or raise the quota")
     return Reason(REFUSED, f"its pod is refused: {cause}", "do as that says; the Job keeps trying")
+
+
+def why_queued(warning: WarningEvent | None) -> Reason | None:
+    """Why a suspended Job is not let in, given what its queue says."""
+    if not warning or warning.reason != QUEUED.code:
+        return None
+    return Reason(QUEUED.code, f"it waits in Kueue: {_shortened(warning.message)}")
+
+
+def why_owner_failed(kind: str, message: str) -> Reason:
+    return Reason("JobFailed", f"its {kind} failed" + (f": {_shortened(message)}" if message else ""))
 
 
 def why_job_failed(job: Json) -> Reason | None:

@@ -27,6 +27,9 @@ _HIGHER_OWNERS = {
 _MEMBER_LABELS = (
     "training.kubeflow.org/replica-type",
     "training.kubeflow.org/replica-index",
+    "volcano.sh/task-spec",
+    "volcano.sh/task-index",
+    "ray.io/node-type",
     objects.JOB_NAME,
     objects.INDEX,
 )
@@ -61,12 +64,16 @@ class TrialRun:
             return any(pod["status"].get("phase") == "Pending" for pod in active)
         return any(map(objects.is_under_way, self.jobs))
 
-    def members(self) -> list[list[Json]]:
-        """The pods of each member, newest first. A member is one rank or step; the master, or index 0, is first."""
+    def pods_by_member(self) -> dict[str, list[Json]]:
+        """The pods of each rank or step, the oldest first. The master, or index 0, is the first member."""
         found = defaultdict(list)
-        for pod in reversed(self.pods):
+        for pod in self.pods:
             found[*(objects.labels(pod).get(label, "") for label in _MEMBER_LABELS), step_of(pod)].append(pod)
-        return [found[member] for member in sorted(found)]
+        return {"/".join(filter(None, member)): found[member] for member in sorted(found)}
+
+    def newest_jobs(self) -> list[Json]:
+        """The newest Job of each name. A JobSet that restarts makes its Jobs again."""
+        return list({job["metadata"]["name"]: job for job in self.jobs}.values())
 
 
 def key_of(obj: Json) -> TrialKey:

@@ -74,7 +74,7 @@ def _all_waits(run: TrialRun, seen: Observations) -> Iterator[tuple[str, datetim
         if reason and reason.code == reasons.IMAGE_PULL:
             yield "imagePull", _last_progress(pod), pod, reason
         if pod["status"].get("phase") == "Pending" and (scheduled := objects.condition(pod, "PodScheduled")):
-            yield "starting", objects.latest([scheduled.get("lastTransitionTime")]), pod, reason or _NOT_STARTED
+            yield "starting", _starting_since(pod, scheduled), pod, reason or _NOT_STARTED
     if since := silent_since(active, seen):
         yield "silent", since, active[0], reasons.why_silent(since, seen.now)
     for job in run.jobs:
@@ -82,6 +82,16 @@ def _all_waits(run: TrialRun, seen: Observations) -> Iterator[tuple[str, datetim
         refusal = reasons.why_refused(seen.warnings.get(objects.uid(job)))
         if is_idle and not active and refusal and refusal.code == reasons.REFUSED:  # a full quota is a queue
             yield "starting", None, job, refusal
+
+
+def _starting_since(pod: Json, scheduled: Json) -> datetime | None:
+    """When the pod was placed or, if its init containers run again, when its other containers stopped running."""
+    unready = objects.condition(pod, "ContainersReady", status="False") or {}
+    statuses = pod["status"].get("containerStatuses", ())
+    ends = [objects.last_end(status).get("finishedAt") for status in statuses]
+    if not any(ends) and any(status.get("restartCount") for status in statuses):
+        return None
+    return objects.latest([scheduled.get("lastTransitionTime"), unready.get("lastTransitionTime"), *ends])
 
 
 def _unschedulable_since(pod: Json) -> datetime | None:

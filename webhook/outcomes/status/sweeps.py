@@ -6,7 +6,9 @@ from webhook.contract import keys, sweep
 from webhook.kube import Json
 from webhook.kube.expansion import literal
 from webhook.outcomes.status import objects
+from webhook.outcomes.status.model import SweepPoint
 
+CUT_SHORT = "cutShort"  # our own field in a condition: the sweep ended before this index had
 _ENDS = ("Complete", "Failed", "FailureTarget")
 
 
@@ -39,6 +41,16 @@ def trial_name(job: Json, index: int) -> str:
     return sweep.trial_name(objects.labels(job)[keys.TRIAL], index)
 
 
+def point_of(obj: Json) -> SweepPoint | None:
+    """The place in its sweep of a pod, or of one of `trial_jobs`. None if it belongs to no sweep."""
+    pod = obj["spec"].get("template", obj)
+    labels, index = objects.labels(obj), objects.labels(pod).get(objects.INDEX, "")[:6]
+    if not is_sweep(obj) or not index.isdecimal():
+        return None
+    job_name = obj["metadata"]["name"] if objects.is_job(obj) else labels.get(objects.JOB_NAME)
+    return SweepPoint(int(index), obj["spec"].get("completions", 0), labels.get(keys.EXPERIMENT) == job_name)
+
+
 def outcomes(job: Json) -> list[str | None]:
     """For each index: "Complete", "Failed", or None until it has ended."""
     found: list[str | None] = [None] * min(job["spec"].get("completions", 0), sweep.MAX_POINTS)
@@ -59,14 +71,20 @@ def _job_of_index(job: Json, index: int, outcome: str | None) -> Json:
         *({"name": name, "value": literal(value)} for name, value in point.items()),
         *trainer.get("env", ()),
     ]
-    template = template | {"spec": template["spec"] | {"containers": [trainer | {"env": env}]}}
+    of_pod = {
+        "labels": objects.labels(template) | {objects.INDEX: str(index)},
+        "annotations": objects.annotations(template) | {keys.RUN_ID: f"{objects.uid(job)}-{index}"},
+    }
+    template = {"metadata": of_pod, "spec": template["spec"] | {"containers": [trainer | {"env": env}]}}
 
     if outcome:
         conditions = [{"type": outcome, "status": "True"}]
         metadata.pop("annotations", None)  # why the whole Job was ended is not why this index ended
     else:  # a success policy may end the Job without this index
         conditions = [
-            each | {"type": "Failed"} for each in job["status"].get("conditions", ()) if each["type"] in _ENDS
+            each | {"type": "Failed", CUT_SHORT: True}
+            for each in job["status"].get("conditions", ())
+            if each["type"] in _ENDS
         ]
     status = job["status"] | {"conditions": conditions}
     return {"metadata": metadata, "spec": job["spec"] | {"template": template}, "status": status}

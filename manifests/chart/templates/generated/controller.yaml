@@ -58,8 +58,9 @@ spec:
           httpGet:
             port: probes
             path: /healthz
-          periodSeconds: 10
-          timeoutSeconds: 5
+          periodSeconds: 20
+          timeoutSeconds: 20
+          failureThreshold: 6
         resources:
           requests:
             cpu: 50m

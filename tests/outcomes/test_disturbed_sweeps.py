@@ -1,0 +1,96 @@
+"""Whatever happens to a sweep, its winner is that of the undisturbed sweep, or there is none."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from tests.outcomes.simulation import Cluster, Trainer
+from webhook.contract.result import Ending
+from webhook.outcomes.leaderboard.ranking import rank
+
+SWEEPS = 40
+
+
+def draw_curve(draw, epochs):
+    """It falls with some noise, and may overfit."""
+    level, turn = draw.uniform(1, 3), draw.uniform(0.4, 1.5) * epochs
+    return [
+        level * (1 / epoch + max(epoch - turn, 0) / epochs + draw.uniform(0, 0.1)) for epoch in range(1, epochs + 1)
+    ]
+
+
+def draw_trainers(draw, *, with_leader):
+    epochs = draw.choice([4, 9, 14, 80] if draw.random() < 0.2 else [4, 9, 14])
+    curves = [draw_curve(draw, epochs) for _ in range(draw.randint(2, 4))]
+    if with_leader:
+        curves[draw.randrange(len(curves))] = [0.99 * min(values) for values in zip(*curves, strict=True)]
+    # Trials that print at different rates see different parts of a noisy curve, so then the curves only fall.
+    if with_leader and draw.random() < 0.5:
+        return [Trainer(sorted(curve, reverse=True), draw.randint(1, 3)) for curve in curves]
+    return [Trainer(curve) for curve in curves]
+
+
+def disturb(cluster, draw, *, loses_collectors):
+    epochs = len(cluster.trainers[0].losses)
+    while unfinished := [index for index, trainer in enumerate(cluster.trainers) if not trainer.has_ended]:
+        index, chance = draw.choice(unfinished), draw.random() * epochs
+        back = draw.choice([0, 0, 1, 3, epochs] if epochs < 20 else [0, 1, 3])
+        if chance < 0.8:
+            cluster.end(index, Ending.INTERRUPTED, back=back)
+        elif chance < 1.2:
+            cluster.end(index, Ending.CRASHED, back=back, keeps_log=not loses_collectors or draw.random() < 0.5)
+        elif chance < 1.5 and loses_collectors:
+            cluster.kill_collector(index)
+        elif chance < 1.8:
+            cluster.restart_controller()
+        else:
+            cluster.train(index)
+        if draw.random() * epochs < 2:
+            cluster.reconcile()
+    if loses_collectors and draw.random() < 0.3:
+        cluster.logs.clear()
+    if draw.random() < 0.5:  # only the stored results are left
+        cluster.reconcile()
+        cluster.pods.clear()
+
+
+def winner_of(cluster, *, by_best=False):
+    winner = rank(cluster.trials(), None, None, by_best).winner
+    return winner and winner.sweep.index
+
+
+@pytest.mark.parametrize("loses_collectors", [False, True])
+def test_the_winner_is_right_or_none_is_named(loses_collectors):
+    named = Counter()
+    for seed in range(SWEEPS):
+        draw = random.Random(seed)
+        cluster = Cluster(draw_trainers(draw, with_leader=False), prunes=False)
+        disturb(cluster, draw, loses_collectors=loses_collectors)
+        for by_best, score in ((False, lambda each: each.losses[-1]), (True, lambda each: min(each.losses))):
+            right, winner = (
+                cluster.trainers.index(min(cluster.trainers, key=score)),
+                winner_of(cluster, by_best=by_best),
+            )
+            assert winner in ((right, None) if loses_collectors else (right,)), (seed, by_best)
+            named[by_best] += winner is not None
+        for trial in () if loses_collectors else cluster.trials():
+            losses, metric = cluster.trainers[trial.sweep.index].losses, trial.result.metrics["loss"]
+            assert (metric.count, metric.last) == (len(losses), losses[-1]), seed
+            assert len(losses) > 20 or metric.curve == pytest.approx(losses, rel=1e-4), seed
+    assert min(named.values()) > SWEEPS / 3
+
+
+@pytest.mark.parametrize("loses_collectors", [False, True])
+def test_a_trial_that_leads_at_every_position_is_never_pruned(loses_collectors):
+    pruned = 0
+    for seed in range(SWEEPS):
+        draw = random.Random(seed)
+        cluster = Cluster(draw_trainers(draw, with_leader=True), prunes=True)
+        disturb(cluster, draw, loses_collectors=loses_collectors)
+        leader = min(cluster.trainers, key=lambda each: each.losses[-1])
+        assert not leader.was_pruned, seed
+        right = cluster.trainers.index(leader)
+        assert winner_of(cluster) in ((right, None) if loses_collectors else (right,)), seed
+        pruned += sum(trainer.was_pruned for trainer in cluster.trainers)
+    assert pruned > SWEEPS / 3
