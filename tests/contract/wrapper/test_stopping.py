@@ -75,7 +75,7 @@ def test_a_trainer_that_a_rule_stops_may_take_its_time(node, sandbox, shell_scri
     (node.volume / "stop").touch()
     assert process.wait(60) == 0
     assert (node.volume / "output.log").read_text() == "ready\nsaved\n"
-    assert (node.volume / "exit").read_text() == "143\n"
+    assert (node.volume / "exit").read_text() == "143 stopped\n"
 
 
 def test_a_filter_finishes_although_the_metrics_come_from_a_file(node, sandbox, shell_script):
