@@ -50,7 +50,7 @@ def table_rows(step: int, loss: float) -> str:
 
 def events(step: int, loss: float) -> bytes:
     """Three scalars a step, and now and then a picture, the first of them 40 MB."""
-    picture = field(1, b"samples") + field(4, bytes(100_000 if step else 40_000_000)) if step % 100 == 0 else b""
+    picture = field(1, b"samples") + field(4, bytes(40_000_000 if step == 100 else 100_000)) if step % 100 == 0 else b""
     values = [scalar("loss", loss), scalar("accuracy", 1 - loss), scalar("lr", 1e-05), picture]
     return b"".join(record(event(step, value)) for value in values if value)
 
@@ -75,15 +75,17 @@ class Collector:
     def read(self, style: Callable[[int, float], str | bytes], megabytes: int, file: str = "output.log") -> float:
         """Print that much and wait until every value is counted; the speed, in MB a second."""
         steps, rng = 10_000, random.Random(0)
-        parts = [style(step, rng.random()) for step in range(steps)]
-        block = b"".join(part.encode() if isinstance(part, str) else part for part in parts)
-        block += b"\n" * isinstance(parts[0], str)
+        parts = [style(step, rng.random()) for step in range(steps + 1)]
+        # Each block replays the steps from 1, as a run does that resumes there, so all of them are one series.
+        first, *rest = (part.encode() if isinstance(part, str) else part for part in parts)
+        block = b"".join(rest) + b"\n" * isinstance(parts[0], str)
         blocks = -(-megabytes * 10**6 // len(block))
         before = self.cpu_seconds()
         with (self.folder / file).open("ab") as log:
+            log.write(first)
             for _ in range(blocks):
                 log.write(block)
-        wait_for(lambda: f'"count":{blocks * steps},'.encode() in (self.folder / "result").read_bytes())
+        wait_for(lambda: f'"count":{blocks * steps + 1},'.encode() in (self.folder / "result").read_bytes())
         return blocks * len(block) / 1e6 / (self.cpu_seconds() - before)
 
 

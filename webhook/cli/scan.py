@@ -9,7 +9,7 @@ import click
 
 from webhook.cli.metric_options import OnePerLine, metric_names
 from webhook.contract import keys
-from webhook.contract.collector import FORMATS, MAX_METRICS, Arguments
+from webhook.contract.collector import FORMATS, Arguments
 from webhook.contract.curve import Metric
 from webhook.contract.result import sparkline
 from webhook.errors import BadInput, Failure, printable
@@ -28,7 +28,7 @@ def command(file: str, metrics: str | None, pattern: tuple[str, ...], format_: s
     """Show the metrics that can be read from FILE, and the annotation that collects them.
 
     FILE is a log, a table, or a directory of TensorBoard's event files; - is standard input.
-    The exit code is 1 if nothing can be read, or if one of --metrics is missing or ambiguous.
+    The exit code is 1 if nothing can be read, or if a trial with these names would report a doubt.
     """
     path = Path(file)
     format_ = format_ or ("tensorboard" if path.is_dir() or "tfevents" in path.name else "text")
@@ -48,13 +48,13 @@ def command(file: str, metrics: str | None, pattern: tuple[str, ...], format_: s
     if result.metrics:
         click.echo(_table(result.metrics))
     if suggested:
-        click.echo("\n" + _annotations(suggested[:MAX_METRICS], arguments))
+        click.echo("\n" + _annotations(suggested, arguments))
     ambiguous = [name for name in names if any(each.startswith(f"{name} is ambiguous") for each in result.problems)]
     notes = [f"{name}: {hint}" for name, hint in result.missing.items() if name not in ambiguous] + result.problems
     notes += [f"only the {MOST_NAMES} most frequent names were tried; ask for others with --metrics"] * is_truncated
     for note in notes:
         click.echo(printable(note), err=True)
-    if result.missing or ambiguous:
+    if result.missing or result.problems:
         raise click.exceptions.Exit(1)
     if not result.metrics:
         raise Failure(f"no metric can be read from {file}; print lines such as loss=0.5, or try --pattern")

@@ -33,6 +33,8 @@ TRAINER_PREFIX = "TRAINER_"
 MAX_METRICS = 32
 MAX_METRIC_NAME = 128
 
+SELECTOR = " ~"  # in a metric's name, before each word that picks one of its series: `loss ~rank0`
+
 FORMATS = ("text", "json", "tensorboard")
 
 _T = TypeVar("_T")
@@ -55,7 +57,8 @@ class Objective(Struct, frozen=True):
 
 def goal_of(name: str, objective: Objective | None = None) -> Goal | None:
     """A metric's direction: the objective's if that names this metric, or else its name's. None if it is in doubt."""
-    return objective.goal if objective and objective.name == name else goal_by_name(name)
+    printed = name.partition(SELECTOR)[0]
+    return objective.goal if objective and objective.name == name else goal_by_name(printed)
 
 
 class Median(Struct, frozen=True, rename="camel"):

@@ -152,6 +152,13 @@ def test_each_rank_has_a_run_of_its_own(pod, mlflow):
     assert mlflow.requests["runs/create"]["run_name"] == "fit-2"
 
 
+def test_a_key_has_no_colon(pod, mlflow):
+    pod.start(f"--mlflow-uri={mlflow.uri}", metrics="a:b")
+    pod.print("a:b=1\n")
+    pod.finish()
+    assert [point["key"].partition(".")[0] for point in mlflow.points] == ["a_b"]
+
+
 def test_a_deleted_experiment_is_named(pod, mlflow):
     mlflow.stage = "deleted"
     pod.start(f"--mlflow-uri={mlflow.uri}", env={"TRIALHOOK_MLFLOW_EXPERIMENT": "old"})

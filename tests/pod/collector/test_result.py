@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from tests.pod.collector.pod import strict_json
 from webhook.contract.result import SHORTEST_MESSAGE, Breach, Result, decode, encode
+from webhook.pod.collector.reports import Position
 from webhook.pod.collector.series import Series
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
@@ -14,7 +15,7 @@ names = st.text(min_size=1, max_size=128)
 def series_of(values):
     series = Series()
     for value in values:
-        series.add(value, None, None)
+        series.add(value, Position())
     return series
 
 

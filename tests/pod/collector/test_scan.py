@@ -21,14 +21,14 @@ def test_every_series_of_a_log_is_shown_by_a_name_that_finds_it_alone():
         "val loss     2       2.2613    █▁",
         "plain loss   3       2.2009    █▂▁",
     ]
-    assert annotations_in(shown.stdout) == {"trialhook.dev/metrics": "train loss,val loss,plain loss,time,mfu"}
+    assert annotations_in(shown.stdout) == {"trialhook.dev/metrics": "val loss,plain loss,train loss,time,mfu"}
 
 
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
         ([CAPTURED / "keras-3.16-events"], "--format=tensorboard"),
-        ([CAPTURED / "lightning-2.6.csv"], "--metrics=train_loss,val_acc,val_loss"),
+        ([CAPTURED / "lightning-2.6.csv"], "--metrics=val_acc,val_loss,train_loss,test_acc,test_loss"),
         ([CAPTURED / "lightgbm-4.7.txt", r"--pattern=valid_1's (\w+): (\S+)"], r"--pattern=valid_1's (\w+): (\S+)"),
     ],
 )
@@ -58,6 +58,23 @@ def test_a_choice_of_names_is_tried_as_a_trial_would():
 def test_a_failure_is_explained(words, code, message):
     shown = trialhook("scan", *words, stdin="nothing here\n")
     assert (shown.returncode, message in shown.stderr) == (code, True), shown.stderr
+
+
+def test_the_first_suggestion_is_a_measure_of_quality():
+    log = "".join(f"epoch {n} lr=0.{n} time=3.{n} runtime=1.{n} loss=0.{9 - n} val_f1=0.{n}\n" for n in range(1, 4))
+    shown = trialhook("scan", "-", stdin=log)
+    assert annotations_in(shown.stdout)["trialhook.dev/metrics"].startswith("val_f1,loss,")
+
+
+@pytest.mark.parametrize("log", ["loss=1\nloss=1.2k\n", "step 1 loss=1\nstep 1 loss=2\n"])
+def test_any_doubt_fails_the_scan(log):
+    assert trialhook("scan", "-", "--metrics=loss", stdin=log).returncode == 1
+
+
+def test_each_rank_is_listed_by_a_name_that_can_be_pasted():
+    shown = trialhook("scan", CAPTURED / "torch-2.13-two-ranks.txt")
+    admitted = preview(job(annotations=annotations_in(shown.stdout)))
+    assert "--metrics=loss ~rank0,loss ~rank1" in admitted.spec["initContainers"][-1]["args"]
 
 
 def test_a_whole_number_is_listed_unless_it_may_be_prose():

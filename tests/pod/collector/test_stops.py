@@ -34,7 +34,7 @@ def test_patience_counts_a_line_once_although_every_process_prints_it(tmp_path, 
     assert run.fires_on(f"{position} 1 loss=3\n" * 8 + f"{position} 2 loss=3\n" * 4) is None
     run.restart_collector()
     assert run.fires_on(f"{position} 2 loss=3\n" * 4) is None
-    assert run.fires_on(f"{position} 3 loss=3\n") == Breach("loss", "patience", 2, 17, 3)
+    assert run.fires_on(f"{position} 3 loss=3\n") == Breach("loss", "patience", 2, 3, 3)
 
 
 def test_patience_counts_a_value_that_each_step_carries_along_once_in_an_epoch(tmp_path):
@@ -46,9 +46,9 @@ def test_patience_counts_a_value_that_each_step_carries_along_once_in_an_epoch(t
 
 def test_start_epoch_waits_for_the_epoch_however_many_reports_come_before(tmp_path):
     run = Run(tmp_path, rules=(StopRule("loss", "greater", 10, start_epoch=2),))
-    assert "startEpoch is not reached" in run.print("epoch: 50\nrun loss=99\n").problems[0]
-    assert run.fires_on("Epoch 1/9\n" + "run loss=99\n" * 40 + "decay at epoch 5\nrun loss=99\n") is None
-    result = run.print("Epoch 2/9\nrun loss=98\n")
+    assert "startEpoch is not reached" in run.print("epoch: 50\nlr=1 loss=99\n").problems[0]
+    assert run.fires_on("Epoch 1/9\n" + "lr=1 loss=99\n" * 40 + "decay at epoch 5\nlr=1 loss=99\n") is None
+    result = run.print("Epoch 2/9\nlr=1 loss=98\n")
     assert (run.fired.observed, result.problems) == (98, [])
 
 

@@ -119,3 +119,12 @@ def test_a_collector_that_runs_out_of_time_still_has_the_last_scalar(tmp_path):
     run.collector.read_to_the_end(seconds=0)
     result = run.collector.result()
     assert (result.metrics["loss"].last, len(result.problems)) == (0.5, 1)
+
+
+def test_a_purge_withdraws_what_was_written_from_its_step_on(tmp_path):
+    run = run_on(tmp_path)
+    append(run, b"".join(record(event(step, scalar("loss", value))) for step, value in enumerate((5, 4, 0, 0), 1)))
+    purge = record(b"\x10\x03" + field(7, b"\x08\x01"))
+    assert append(run, purge, "events.out.tfevents.2").metrics["loss"].curve == [5, 4]
+    result = append(run, record(event(3, scalar("loss", 3))), "events.out.tfevents.2")
+    assert (result.metrics["loss"].curve, result.metrics["loss"].min, result.problems) == ([5, 4, 3], 3, [])

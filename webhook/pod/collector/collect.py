@@ -67,6 +67,7 @@ class Collector:
             self._start_attempt(attempts)
         is_between_attempts = bool(self._arguments.path) and attempts > self.state.attempts
         self.aggregator.applies_rules = not self.exit and not is_between_attempts
+        self.aggregator.expects_restart = is_between_attempts
         has_just_ended = self.exit is not None and not self.has_read_all
         if self.exit and self.exit.has_lost_output:
             self.state.incomplete = True

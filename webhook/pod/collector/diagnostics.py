@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from webhook.contract.collector import Arguments
+from webhook.contract.collector import SELECTOR, Arguments
 from webhook.errors import printable
-from webhook.pod.collector.reports import Notation, SeriesKey
+from webhook.pod.collector.reports import Notation, StatementKey
 from webhook.pod.collector.secrets import masker
 
 _LINES_SEARCHED = 2000  # for similar names; after these, only lines that hold the name's last word
@@ -55,11 +55,18 @@ class Diagnostics:
                 if name not in self.mentions or (has_number and not _pattern_for(name, self.mentions[name])):
                     self.mentions[name] = _quote(line, found.start())
 
-    def note_unreadable(self, key: SeriesKey, line: str, at: int) -> None:
-        if key.notation >= Notation.COLUMN:
+    def note_unreadable(self, key: StatementKey, line: str, at: int) -> None:
+        if key.notation >= Notation.SPACED:
             if key.name not in self.unreadable:
                 self.unreadable[key.name] = DroppedLines(0, _quote(line, at))
             self.unreadable[key.name].count += 1
+
+    def note_first_value(self, name: str) -> None:
+        """Forgets what could not be read before, such as the setting `loss=2-norm`. Digits with a comma were values."""
+        if (dropped := self.unreadable.get(name)) and not re.search(
+            rf"{re.escape(name)}\W+[0-9]+,[0-9]", dropped.example
+        ):
+            del self.unreadable[name]
 
     def note_bad_json(self, line: str) -> None:
         self.bad_json = self.bad_json or DroppedLines(0, _quote(line, 0))
@@ -85,6 +92,9 @@ class Diagnostics:
 
     def hint(self, name: str, arguments: Arguments) -> str:
         """Why the metric has no value, and what to do about it."""
+        name, is_selected, selectors = name.partition(SELECTOR)
+        if is_selected:
+            return f"no series of {name} fits ~{selectors}; `trialhook scan` lists those that there are"
         quote, similar = self.mentions.get(name), self.similar.get(name, {})
         if dropped := self.unreadable.get(name):
             return f'seen in "{dropped.example}", but not as one plain number; print {name}=0.5, or write a pattern'

@@ -1,7 +1,12 @@
-"""A report is what every reader hands on: a value, the series it belongs to, and how far training had got."""
+"""A report is what every reader hands on: a value, the statement that printed it, and how far training had got."""
 
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple, Protocol
+
+# Words of a statement's wording that say which positions its own line has.
+STEP, EPOCH, COUNTER, BATCH, BAR = "step", "epoch", "counter", "batch", "bar"
+BRACKETED = "bracketed"  # in the wording of the 2 of `1 (2)`, if that may be a mean or a spread
 
 
 class Repeat(IntEnum):
@@ -10,11 +15,10 @@ class Repeat(IntEnum):
     NO = 0
     REDRAWN = 1  # its line is drawn over the one before, as a progress bar is
     REDRAWN_WITHIN_EPOCH = 2  # the same, but each epoch has a new bar, whose first value always counts
-    BEST_SO_FAR = 3  # it follows the word "best", so it may be the lowest or highest value again
 
 
 class Notation(IntEnum):
-    """How a value was written, from least to most like a metric. A name means its series with the highest of these."""
+    """How a value was written, from least to most like a metric."""
 
     SETTING = 0  # Namespace(loss=1)
     SUMMARY = 1  # best loss: 1
@@ -25,26 +29,48 @@ class Notation(IntEnum):
     ASSIGNED = 6  # loss=1
 
 
-class SeriesKey(NamedTuple):
-    """Identifies one of the series in which a wanted name was found."""
+class StatementKey(NamedTuple):
+    """Identifies one of the print statements in which a wanted name was found."""
 
     name: str  # as it was asked for
     full_name: str  # such as "Val Acc", for "Acc"
     variant: str  # what qualifies the name, normalised: "val" for both "Val Acc" and "validation Acc"; or empty
     notation: Notation
+    wording: str = ""  # the words that tell its lines from others, sorted; see readers/wording.py
+    neighbours: str = ""  # the names of all values in its line
+    is_running_mean: bool = False  # the value is the mean so far, of a pass whose batches the line counts
+    counts_evaluation: bool = False  # the line counts something of an evaluation, as `Test: [3/78]` does
 
     @classmethod
-    def exact(cls, name: str) -> "SeriesKey":
-        return cls(name, name, "", Notation.ASSIGNED)
+    def exact(cls, name: str, wording: str = "") -> "StatementKey":
+        return cls(name, name, "", Notation.ASSIGNED, wording)
+
+
+@dataclass(slots=True)
+class Position:
+    """How far training had got at a line. The epoch and the fold may come from a line above."""
+
+    step: int | None = None
+    epoch: float | None = None
+    counts: tuple[int, ...] = ()  # all that the line counts besides epochs, the step too, from left to right
+    fraction: tuple[int, int] | None = None  # its last counter of the form 3/78
+    fold: int | None = None
+    repeat: Repeat = Repeat.NO
 
 
 class ReportSink(Protocol):
-    def add(self, key: SeriesKey, value: float, step: int | None, epoch: float | None, repeat: Repeat, /) -> None:
+    def add(self, key: StatementKey, value: float, at: Position, /) -> None:
         """Takes one report."""
+
+    def purge(self, key: StatementKey, step: int, /) -> None:
+        """Withdraws the statement's reports from this step on."""
 
 
 class Discard:
     """A sink for a reading whose values are of no interest."""
 
     def add(self, *_: object) -> None:
+        pass
+
+    def purge(self, *_: object) -> None:
         pass

@@ -1,6 +1,7 @@
 """For `trialhook scan`: finds every series in a saved log. It reads once for the names, then as a collector would."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from webhook.contract.collector import Arguments, is_metric_name
+from webhook.contract.collector import MAX_METRICS, Arguments, goal_of, is_metric_name
 from webhook.contract.curve import Metric
 from webhook.contract.result import Result
 from webhook.pod.collector.aggregator import Aggregator
@@ -16,14 +17,21 @@ from webhook.pod.collector.collect import Collector
 from webhook.pod.collector.diagnostics import Diagnostics
 from webhook.pod.collector.readers import json_lines, lines, patterns, tensorboard, text
 from webhook.pod.collector.readers.lines import STEP_NAMES, ReaderContext
-from webhook.pod.collector.readers.naming import FILLER
+from webhook.pod.collector.readers.naming import FILLER, phase_of
 from webhook.pod.collector.reports import Discard, Notation
-from webhook.pod.collector.selection import name_to_ask
+from webhook.pod.collector.selection import Candidate, Wanted, name_to_ask
 from webhook.pod.collector.series import Series
 from webhook.pod.collector.tail import LineCursor, Tail
 
 MOST_NAMES = 300
 _MOST_SHAPES = 20_000
+_SCORE = re.compile(r"(?<![a-z])(?:score|rew|return|top.?[15])(?![a-z])", re.IGNORECASE)  # of no certain direction
+# What training took, or how it was set: no measure of the model.
+_EFFORT = re.compile(
+    r"(?<![a-z])(?:lr|learning.rate|\w*time|eta|elapsed|latency|throughput|speed|per.(?:s|sec|second)|mem|memory|norm"
+    r"|mfu|[fit]ps|(?:batch|reader).cost|scale)(?![a-z])",
+    re.IGNORECASE,
+)
 
 
 class ScanResult(NamedTuple):
@@ -36,7 +44,8 @@ def scan(arguments: Arguments, scratch: Path) -> ScanResult:
     """The series of `arguments.metrics`. If none is named, every series, each under a name that selects only it."""
     if arguments.metrics:
         result = _collect(arguments, scratch).result()
-        return ScanResult(result, list(result.metrics))
+        doubtful = {problem.partition(" is ambiguous")[0] for problem in result.problems}
+        return ScanResult(result, [name for name in result.metrics if name not in doubtful])
     counted = Counter(filter(is_metric_name, _names_in(arguments)))
     tried = {name for name, _ in counted.most_common(MOST_NAMES)}
     collector = _collect(replace(arguments, metrics=tuple(name for name in counted if name in tried)), scratch)
@@ -44,13 +53,34 @@ def scan(arguments: Arguments, scratch: Path) -> ScanResult:
     for name in collector.aggregator.names:
         for full_name, series in _series_of(name, collector.aggregator):
             metrics.setdefault(full_name, series.summary())
-    problems = collector.state.problems + collector.state.diagnostics.problems(replace(arguments, patterns=()))
-    suggested = [name for name in metrics if name.lower().rpartition(" ")[2] not in (*STEP_NAMES, "epoch")]
+    suggested = [name for name in metrics if _last_word(name) not in (*STEP_NAMES, "epoch") and is_metric_name(name)]
     # Sizes and counts are whole numbers, and settings do not change.
-    measured = [name for name in suggested if any(value % 1 > 0 for value in metrics[name].curve)]
-    changing = [name for name in measured if metrics[name].min != metrics[name].max]
-    result = Result(metrics=metrics, problems=problems)
-    return ScanResult(result, changing or measured or suggested, len(counted) > MOST_NAMES)
+    measured = [name for name in suggested if _is_quality(name) or any(value % 1 > 0 for value in metrics[name].curve)]
+    changing = [name for name in measured if _is_quality(name) or metrics[name].min != metrics[name].max]
+    ordered = sorted(changing or measured or suggested, key=lambda name: _merit(name, metrics[name]))[:MAX_METRICS]
+    # The problems are those that a trial with the suggested names would have.
+    trial = _collect(replace(arguments, metrics=tuple(ordered)), scratch)
+    unclear = {name: trial.aggregator.ambiguity(name) for name in ordered}
+    problems = [each for each in trial.result().problems if each not in unclear.values()]
+    clear = [name for name in ordered if not unclear[name]]
+    return ScanResult(Result(metrics=metrics, problems=problems), clear, len(counted) > MOST_NAMES)
+
+
+def _last_word(name: str) -> str:
+    return Wanted.parse(name).printed.lower().rpartition(" ")[2]
+
+
+def _is_quality(name: str) -> bool:
+    printed = Wanted.parse(name).printed
+    return bool(goal_of(printed) or _SCORE.search(printed)) and not _EFFORT.search(printed)
+
+
+def _merit(name: str, metric: Metric) -> tuple[bool, ...]:
+    """Sorts first what should rank the trials: a measure of quality that moves, on data that was not trained on."""
+    phases = {phase_of(word) for word in re.findall("[A-Za-z]+", name)}
+    is_effort = bool(_EFFORT.search(Wanted.parse(name).printed))
+    data = "val" not in phases, "test" not in phases, "train" in phases
+    return is_effort, not _is_quality(name), metric.min == metric.max, *data
 
 
 def _collect(arguments: Arguments, scratch: Path) -> Collector:
@@ -62,17 +92,18 @@ def _collect(arguments: Arguments, scratch: Path) -> Collector:
 
 def _series_of(name: str, aggregator: Aggregator) -> Iterator[tuple[str, Series]]:
     """The series that are worth showing for a name, each with the name to ask for it by."""
-    selected, candidates = aggregator.selection(name)
-    for series in aggregator.series_of(name):
-        is_prose = FILLER.fullmatch(name) or (name.isalpha() and not series.has_changed and series.last.is_integer())
-        if not series.count or (is_prose and series.notation == Notation.SPACED):
+    selected, rivals = aggregator.selection(name)
+    contenders = rivals or ((selected,) if selected else ())
+    for statement in aggregator.statements_of(name):
+        is_whole = not statement.has_changed and statement.series[0].last.is_integer()
+        if statement.notation == Notation.SPACED and (FILLER.fullmatch(name) or (name.isalpha() and is_whole)):
             continue
-        if any(series is each for each in candidates):
-            yield name_to_ask(name, series), series
-        elif series is selected:
-            yield series.full_name if series.variant and "/" not in series.variant else name, series
-        elif series.variant and series.notation > Notation.SETTING:
-            yield series.full_name, series
+        if ours := [each for each in contenders if each.statement is statement]:
+            is_in_folder = not rivals and "/" in statement.variant
+            yield from ((name if is_in_folder else name_to_ask(name, each, rivals), each.series) for each in ours)
+        elif statement.variant and statement.notation > Notation.SETTING and statement.count:
+            own = tuple(Candidate(statement, series) for series in statement.series if series.count)
+            yield from ((name_to_ask(name, each, own), each.series) for each in own)
 
 
 def _names_in(arguments: Arguments) -> Iterator[str]:

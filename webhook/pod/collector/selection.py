@@ -1,72 +1,155 @@
-"""Selects the series that a metric's name means, from all those in which the name was found."""
+"""Selects the series that a metric's name means, from all those in which the name was found, and names its rivals."""
 
+import re
 from typing import NamedTuple
 
+from webhook.contract.collector import SELECTOR
 from webhook.pod.collector.readers.lines import shape_of
 from webhook.pod.collector.readers.naming import PLAIN, has_phase
+from webhook.pod.collector.readers.wording import RECAP_WORDS
 from webhook.pod.collector.reports import Notation
 from webhook.pod.collector.series import Series
+from webhook.pod.collector.statements import Statement
+
+_WITHOUT = "no-"
+_OF_A_SERIES = re.compile(r"(run|turn)([0-9]{1,9})")
+_FOLD = re.compile(r"fold[0-9]+")
+_NUMBERED = re.compile(r"[a-z]+[0-9]+")
+
+
+class Wanted(NamedTuple):
+    """A name as the user wrote it. In `loss ~rank2 ~no-batch`, the selectors are words that the line has or lacks."""
+
+    printed: str
+    words: tuple[str, ...] = ()
+    run: int = 0  # 0 for any
+    turn: int = 0
+
+    @classmethod
+    def parse(cls, name: str) -> "Wanted":
+        printed, *selectors = name.split(SELECTOR)
+        numbers = {found[1]: int(found[2]) for each in selectors if (found := _OF_A_SERIES.fullmatch(each))}
+        return cls(printed, tuple(each for each in selectors if not _OF_A_SERIES.fullmatch(each)), **numbers)
+
+    def allows(self, wording: str) -> bool:
+        words = wording.split()
+        return all((each.removeprefix(_WITHOUT) in words) != each.startswith(_WITHOUT) for each in self.words)
+
+
+class Candidate(NamedTuple):
+    statement: Statement
+    series: Series
 
 
 class SeriesSelection(NamedTuple):
-    selected: Series | None = None
-    candidates: tuple[Series, ...] = ()  # two or more if the name is ambiguous
+    selected: Candidate | None = None  # the one that is shown
+    rivals: tuple[Candidate, ...] = ()  # two or more if the name is ambiguous
+
+    @property
+    def is_established(self) -> bool:
+        """Whether there is just one series, and it is no setting."""
+        return bool(self.selected and not self.rivals and _is_metric(self.selected.statement))
 
     @property
     def is_certain(self) -> bool:
-        """Whether the selected series is certain enough for a stop rule to act on it."""
-        if not self.selected or self.candidates:
-            return False
-        return self.selected.notation > Notation.MAYBE_SETTING or self.selected.has_changed
+        """Whether it is also printed under the very name. `Acc` may mean a `Val Acc` that has yet to appear."""
+        return self.is_established and self.selected is not None and not _is_qualified(self.selected.statement)
+
+    @property
+    def judged(self) -> Series | None:
+        """The series that the rules act on: the certain one, or the latest of those that differ only in their fold."""
+        if not self.rivals:
+            return self.selected.series if self.selected and self.is_certain else None
+        kinds = {(each.variant, each.notation, _FOLD.sub("", each.wording), one.turn) for each, one in self.rivals}
+        statement, series = self.rivals[-1]
+        return series if len(kinds) == 1 and _is_metric(statement) and not _is_qualified(statement) else None
 
 
-def select(name: str, found: list[Series]) -> SeriesSelection:
-    """`found` is in order of first appearance. Of several candidates, only one with exactly this name is selected."""
+def select(wanted: Wanted, found: list[Statement]) -> SeriesSelection:
+    """`found` is in order of first appearance. Of several rivals, one is shown only if it alone has the very name."""
+    rivals = [
+        Candidate(statement, series)
+        for statement in _contenders([each for each in found if each.count])
+        for series in statement.series
+        if series.count and wanted.run in (0, series.run) and wanted.turn in (0, series.turn)
+    ]
+    if len(rivals) <= 1:
+        return SeriesSelection(rivals[0] if rivals else None)
+    exact = [each for each in rivals if not each.statement.variant]
+    return SeriesSelection(exact[0] if len(exact) == 1 else None, tuple(rivals))
+
+
+def name_to_ask(name: str, candidate: Candidate, rivals: tuple[Candidate, ...]) -> str:
+    """The name that selects this one of the rivals that `name` has."""
+    statement, series = candidate
+    printed, *selectors = name.split(SELECTOR)
+    full_name = statement.full_name if statement.variant else printed
+    others = [each.statement for each in rivals]
+    if any(each.variant != statement.variant and _also_finds(full_name, statement, each) for each in others):
+        full_name = PLAIN + full_name
+    ours = set(statement.wording.split())
+    theirs = [set(each.wording.split()) for each in others if each.variant == statement.variant]
+    while theirs := [words for words in theirs if words != ours]:
+        word = min(ours - theirs[0] or theirs[0] - ours, key=lambda each: (not _NUMBERED.fullmatch(each), each))
+        selectors.append(word if word in ours else _WITHOUT + word)
+        theirs = [words for words in theirs if (word in words) == (word in ours)]
+    siblings = [each.series for each in rivals if each.statement is statement]
+    if any(each.run != series.run for each in siblings):
+        selectors.append(f"run{series.run}")
+    if any(each.run == series.run and each.turn != series.turn for each in siblings):
+        selectors.append(f"turn{series.turn}")
+    return SELECTOR.join([full_name, *selectors])
+
+
+def _also_finds(full_name: str, statement: Statement, other: Statement) -> bool:
+    return not statement.variant or other.full_name.endswith(f" {full_name}")
+
+
+def _is_metric(statement: Statement) -> bool:
+    return statement.notation > Notation.MAYBE_SETTING or statement.has_changed
+
+
+def _is_qualified(statement: Statement) -> bool:
+    """Whether more than the name was printed. A folder of event files counts only if it is named for a phase."""
+    return has_phase(statement.variant) if "/" in statement.variant else bool(statement.variant)
+
+
+def _contenders(found: list[Statement]) -> list[Statement]:
+    """The statements in the likeliest notation, and those in another that report again and again."""
     eligible = [each for index, each in enumerate(found) if not _is_ruled_out(each, found[index + 1 :], found)]
-    if not eligible:
-        return SeriesSelection()
-    highest = max(each.notation for each in eligible)
-    candidates = [each for each in eligible if each.notation == highest]
-    if highest > Notation.SPACED and all(each.variant for each in candidates):
-        variants = {each.variant for each in candidates}
-        candidates += [
-            each
-            for each in eligible
-            if each.notation >= Notation.SPACED and each.count > 1 and each.variant not in variants
-        ]
-    if len(candidates) == 1:
-        return SeriesSelection(candidates[0])
-    return SeriesSelection(next((each for each in candidates if each.full_name == name), None), tuple(candidates))
+    highest = max((each.notation for each in eligible), default=Notation.SETTING)
+    return [
+        each for each in eligible if each.notation == highest or (each.notation >= Notation.SPACED and each.count > 1)
+    ]
 
 
-def name_to_ask(name: str, series: Series) -> str:
-    """The name that a user should ask for to get this series, when `name` is ambiguous."""
-    return PLAIN + name if series.full_name == name else series.full_name
-
-
-def _is_ruled_out(series: Series, later: list[Series], found: list[Series]) -> bool:
-    """Whether the series is no candidate: a setting, a single remark, or one that a later attempt has replaced."""
-    if series.notation == Notation.SETTING:
-        return not series.has_changed
-    if series.count == series.earlier_count and any(_is_continued_by(series, other) for other in later):
+def _is_ruled_out(statement: Statement, later: list[Statement], found: list[Statement]) -> bool:
+    """Whether the statement is no contender: a setting, a recap, a remark, or one that a later attempt has replaced."""
+    if statement.notation == Notation.SETTING:
+        return not statement.has_changed
+    if statement.lent or _is_recap(statement, found):
         return True
-    if series.count > 1:
+    if statement.count == statement.earlier_count and any(_is_continued_by(statement, other) for other in later):
+        return True
+    if statement.count > 1:
         return False
     # A single value: a setting ahead of the real series, or a remark such as "restored loss: 1" beside it.
-    if any(
-        Notation.SPACED <= other.notation < series.notation and other.count > 2 and other.has_changed for other in later
-    ):
+    if any(Notation.SPACED <= it.notation < statement.notation and it.count > 2 and it.has_changed for it in later):
         return True
-    is_remark = series.variant and not has_phase(series.variant) and "/" not in series.variant
-    return bool(is_remark) and any(
-        not each.variant and each.notation >= series.notation and each.count > 1 for each in found
-    )
+    is_remark = not RECAP_WORDS.isdisjoint(statement.wording.split()) and not has_phase(statement.variant)
+    return is_remark and any(each.notation >= statement.notation and each.count > 1 for each in found)
 
 
-def _is_continued_by(series: Series, other: Series) -> bool:
-    """Whether a later attempt continues `series` as `other`, as from `version_0/loss` to `version_1/loss`."""
-    return (
-        not other.earlier_count
-        and other.notation == series.notation
-        and shape_of(other.variant) == shape_of(series.variant)
-    )
+def _is_recap(statement: Statement, found: list[Statement]) -> bool:
+    """Whether it only repeats another's values. A line that sums up many, as an epoch's does, is a series too."""
+    originals = [each.count for each in found if not each.is_copy]
+    if not statement.is_copy or not originals:
+        return False
+    is_occasional = statement.count == 1 or not RECAP_WORDS.isdisjoint(statement.wording.split())
+    return is_occasional or any(count < 2 * statement.count for count in originals)
+
+
+def _is_continued_by(statement: Statement, other: Statement) -> bool:
+    """Whether a later attempt continues `statement` as `other`, as from `version_0/loss` to `version_1/loss`."""
+    is_alike = (other.notation, shape_of(other.variant)) == (statement.notation, shape_of(statement.variant))
+    return is_alike and not other.earlier_count and other.wording == statement.wording

@@ -5,52 +5,77 @@ from dataclasses import dataclass, field
 
 from webhook.contract import curve
 from webhook.contract.curve import Metric, Point
-from webhook.pod.collector.reports import Notation
-from webhook.pod.collector.rewrites import RewriteFilter
+from webhook.pod.collector.reports import Position
 
-_THINNED_AT = 3 * curve.MOST_POINTS
+_THINNED_AT = 4 * curve.MOST_POINTS
+_NEARLY = 0.8  # the share of a pass after which its running mean is shown
+
+
+@dataclass(slots=True)
+class Pass:
+    """For a series that reports during each pass over the data: how far the current one has got."""
+
+    batch: int
+    is_certain: bool  # or else the counter may be one of epochs, and each report a result
+    last_batch: int | None = None  # of the pass before
+    is_open: bool = False  # its latest value is no result yet
 
 
 @dataclass(slots=True)
 class Series:
-    full_name: str = ""
-    variant: str = ""
-    notation: Notation = Notation.ASSIGNED
+    run: int = 1  # goes up when its statement starts over, as for another fold
+    turn: int = 1  # its place among those that report at the same position, as ranks do
     count: int = 0
     earlier_count: int = 0  # how many of them came from earlier attempts
     last: float = math.nan
     step: int | None = None
     epoch: float | None = None
-    lowest: float = math.inf
-    highest: float = -math.inf
+    counts: tuple[int, ...] | None = None  # as in Position; None before an attempt's first report
+    has_changed: bool = False
     points: list[Point] = field(default_factory=list)  # of this attempt
     earlier: Metric | None = None  # the attempts before it
-    rewrites: RewriteFilter = field(default_factory=RewriteFilter)  # used only for a metrics file
+    current_pass: Pass | None = None
 
-    @property
-    def has_changed(self) -> bool:
-        return self.lowest != self.highest or self.last != self.lowest
-
-    def add(self, value: float, step: int | None, epoch: float | None) -> None:
-        # No comparison with NaN holds, so it is neither lowest nor highest.
-        if value < self.lowest:
-            self.lowest = value
-        if value > self.highest:
-            self.highest = value
-        if step is not None:
-            self.step = step
+    def add(self, value: float, at: Position) -> None:
+        if not self.has_changed and value != self.last:
+            self.has_changed = self.count > 0 or math.isnan(value)
+        if at.step is not None:
+            self.step = at.step
         self.count += 1
-        self.last, self.epoch = value, epoch
-        self.points.append(Point(self.count - self.earlier_count, value, epoch, self.step))
+        self.last, self.epoch, self.counts = value, at.epoch, at.counts
         if len(self.points) >= _THINNED_AT:
             self.points = curve.thin(self.points)
+        self.points.append(Point(self.count - self.earlier_count, value, at.epoch, self.step))
+
+    def take_back(self, reports: int) -> None:
+        """Forgets the latest reports."""
+        self.count -= reports
+        self.points = [point for point in self.points if point.number <= self.count - self.earlier_count]
+        if self.points:
+            self.last = self.points[-1].value
+
+    def keep_only_last(self) -> None:
+        """Makes the latest report the only one of this attempt."""
+        self.count, self.points = self.earlier_count + 1, [self.points[-1]._replace(number=1)]
 
     def start_attempt(self) -> None:
         if self.points:
-            self.earlier, self.earlier_count, self.points, self.step = self.summary(), self.count, [], None
+            self.earlier, self.earlier_count = self.summary(), self.count
+        self.points, self.step, self.counts, self.current_pass = [], None, None, None
+
+    def purge(self, step: int) -> None:
+        """Withdraws the reports from this step on. There must have been a report."""
+        kept = [point for point in curve.points_of(self.summary()) if point.step is None or point.step < step]
+        self.start_attempt()
+        self.earlier = curve.metric_of(kept) if kept else None
+        self.count = self.earlier_count = kept[-1].number if kept else 0
 
     def summary(self) -> Metric:
         """The figures and the curve of all attempts, joined. There must have been a report."""
+        points, now = self.points, self.current_pass
+        is_early_in_pass = now and now.is_open and (now.last_batch is None or now.batch < _NEARLY * now.last_batch)
+        if is_early_in_pass and (len(points) > 1 or self.earlier):
+            points = points[:-1]
         if not self.earlier:
-            return curve.metric_of(self.points)
-        return curve.join(self.earlier, curve.metric_of(self.points)) if self.points else self.earlier
+            return curve.metric_of(points)
+        return curve.join(self.earlier, curve.metric_of(points)) if points else self.earlier

@@ -44,7 +44,7 @@ class LineSource:
         """Passes over what another run wrote. Only its tables' headers count, since ours may add rows to them."""
         if self.tail.path in files:
             old = CollectorState()
-            reader = TextReader(self._aggregator.names, old.context, Discard(), old.diagnostics)
+            reader = TextReader(self._aggregator.printed_names, old.context, Discard(), old.diagnostics)
             reader.read(self.tail.skip_inherited(files[self.tail.path]))
             self._state.context.headers = old.context.headers
 
@@ -81,7 +81,13 @@ def open_source(
 ) -> LineSource | EventFiles:
     if arguments.format == "tensorboard":
         return EventFiles(
-            path, state.event_files, aggregator.names, state.context, aggregator, state.diagnostics, state.add_problem
+            path,
+            state.event_files,
+            aggregator.printed_names,
+            state.context,
+            aggregator,
+            state.diagnostics,
+            state.add_problem,
         )
     return LineSource(path, arguments, state, aggregator, on_attempt)
 
@@ -89,7 +95,7 @@ def open_source(
 def line_reader(
     arguments: Arguments, state: CollectorState, aggregator: Aggregator
 ) -> TextReader | JsonReader | patterns.PatternReader:
-    shared = aggregator.names, state.context, aggregator, state.diagnostics
+    shared = aggregator.printed_names, state.context, aggregator, state.diagnostics
     if arguments.format == "json":
         return JsonReader(*shared)
     if usable := patterns.compiled(arguments.patterns, state.add_problem):

@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from typing import Protocol, overload
 
 # The numbers of the fields that we read, from event.proto, summary.proto and tensor.proto.
-_EVENT_STEP, _EVENT_SUMMARY = 2, 5
+_EVENT_STEP, _EVENT_SUMMARY, _EVENT_SESSION = 2, 5, 7
+_SESSION_START = b"\x08\x01"  # the first field of a SessionLog: its status, START
+# The bytes with which that field of an event begins, for a quick search.
+PURGE_MARK = rb"\x3a[\x00-\x7f]\x08\x01"
 _VALUE_TAG, _VALUE_SIMPLE, _VALUE_TENSOR = 1, 2, 8
 _TENSOR_TYPE, _TENSOR_CONTENT = 1, 4
 # By a tensor's type: the format of its bytes, and the field that may hold its values instead.
@@ -33,6 +36,13 @@ def scalars_in(event: ByteSource, size: int) -> tuple[int, list[tuple[str, float
         return step, [scalar for value in values if (scalar := _scalar(event, value))]
     except (IndexError, struct.error) as error:
         raise ValueError(error) from None
+
+
+def is_purge(event: ByteSource, size: int) -> bool:
+    """Whether the event, which `scalars_in` could read, withdraws what was written for its step and later ones."""
+    return any(
+        field == _EVENT_SESSION and event[at : at + 2] == _SESSION_START for field, (at, _) in _fields(event, 0, size)
+    )
 
 
 def _scalar(event: ByteSource, value: dict[int, _Span]) -> tuple[str, float] | None:

@@ -12,8 +12,13 @@ from webhook.pod.collector.readers.numbers import ValueSpan, unreadable, value_a
 from webhook.pod.collector.reports import Notation
 
 _LONGEST_LABEL = 200
-_GAP = re.compile(rf"(?<=[^\s|│┃║=:])(?!{RANGE_COLON})(?:(?P<assigns>[ \t]*+[=:][ \t]*+)|[ \t]*+[|│┃║][ \t]*+|[ \t]++)")
+_GAP = re.compile(
+    rf"(?<=[^\s|│┃║=:])(?!{RANGE_COLON})(?:(?P<assigns>[ \t]*+[=:][ \t]*+)"
+    r"|[ \t]*+[|│┃║][ \t]*+|(?: (?:is|was):?)?[ \t]++)"
+)
 _QUOTED = re.compile(r""""([^"]*+)"$|'([^']*+)'$""")
+_KEY_OF_VALUE = re.compile(rf"""["'](?:{"|".join(naming.NAME_KEYS)})["']: ?["']([^"']++)["'], ?["']value["']$""")
+_PROGRESS = re.compile(r"\b(?!(?:train|test)ing)[a-z]+ing \S++$", re.IGNORECASE)  # as in "scoring shards: 3/10"
 _COUNTER = re.compile(r"(?:epoch|step|iter|iteration|batch|episode|fold|round|trial|update)s?$", re.IGNORECASE)
 _FILE_NAME = re.compile(r"[\w.=+-]{0,100}?\w\.(?:[a-z]{2,}+|h5)(?![\w=])")  # as in val_loss=0.41.ckpt
 # The word "best" in a sentence. In "best acc: 0.9" it is part of a label, and does not match.
@@ -43,6 +48,7 @@ ONE_SETTING = re.compile(r"""\s*+["']?[a-z_][\w.]*+["']? ?[=:] *+(?P<value>[^\s,
 class LabelledValue(NamedTuple):
     label: Label
     value: ValueSpan
+    start: int = 0  # where the label ends
     follows_best: bool = False  # the word "best" precedes it, as in "Best is trial 3 with value: 0.9"
 
     def under(self, heading: str) -> "LabelledValue":
@@ -69,14 +75,17 @@ def _fields_in(line: str) -> Iterator[LabelledValue]:
             continue
         if not gap["assigns"] and not _is_spaced_value(line, text, value, is_count=is_count):
             continue
+        if "/" in line[value.span] and _PROGRESS.search(text) and not line[value.end :].strip(" .\r"):
+            continue
         notation = (
             Notation.SETTING if gap.start() in settings else Notation.ASSIGNED if gap["assigns"] else Notation.SPACED
         )
         phases_before = bisect.bisect_left(phases, gap.start(), key=re.Match.end)
         heading = phases[phases_before - 1][0] if phases_before else line_phase
         quoted = _QUOTED.search(text) if text[-1] in "\"'" else None
-        label = Label(quoted[0][1:-1] if quoted else text, notation, heading, bool(quoted))
-        yield LabelledValue(label, value, bool(best and best.end() < gap.start()))
+        keyed = _KEY_OF_VALUE.search(text) if quoted else None
+        label = Label(keyed[1] if keyed else quoted[0][1:-1] if quoted else text, notation, heading, bool(quoted))
+        yield LabelledValue(label, value, gap.start(), bool(best and best.end() < gap.start()))
 
 
 def _with_group_headings(line: str, fields: list[LabelledValue]) -> list[LabelledValue]:

@@ -7,13 +7,15 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from webhook.pod.collector.diagnostics import Diagnostics
-from webhook.pod.collector.readers import lines, naming
-from webhook.pod.collector.readers.lines import STEP_NAMES, ReaderContext
+from webhook.pod.collector.readers import lines, naming, wording
+from webhook.pod.collector.readers.lines import BATCH_NAMES, COUNT_NAMES, STEP_NAMES, ReaderContext
 from webhook.pod.collector.readers.naming import Label
 from webhook.pod.collector.readers.numbers import number
-from webhook.pod.collector.reports import Notation, Repeat, ReportSink, SeriesKey
+from webhook.pod.collector.reports import BATCH, COUNTER, EPOCH, STEP, Notation, Position, ReportSink, StatementKey
 
 _DEEPEST_NAME = 4
+_SPEAKERS = ("rank", "local_rank", "worker", "fold")
+_COUNTED = {"epoch", *STEP_NAMES, *COUNT_NAMES, *_SPEAKERS}
 
 
 class JsonReader:
@@ -21,31 +23,44 @@ class JsonReader:
         self, names: Sequence[str], context: ReaderContext, sink: ReportSink, diagnostics: Diagnostics
     ) -> None:
         self._context, self._sink, self._diagnostics = context, sink, diagnostics
-        self._wanted = [(name, re.split("[/.]", name), SeriesKey.exact(name)) for name in names]
+        self._wanted = [(name, re.split("[/.]", name)) for name in names]
 
     def read(self, data: bytes) -> None:
         for line in lines.split(lines.cleaned(data, self._context)):
             if (record := record_in(line)) is not None:
                 self._read_record(record, line)
-            elif line.lstrip().startswith("{") or any(name in line for name, _, _ in self._wanted):
+            elif line.lstrip().startswith("{") or any(name in line for name, _ in self._wanted):
                 self._diagnostics.note_bad_json(line)
 
     def _read_record(self, record: dict[str, object], line: str) -> None:
         if self._diagnostics.should_inspect(line):
             self._diagnostics.note_line(line, list(names_in(record)))
-        step, phase = _count(_first(record, STEP_NAMES)), _first(record, naming.PHASE_KEYS)
+        if "value" in record and isinstance(named := _first(record, naming.NAME_KEYS), str):
+            record = record | {named: record["value"]}
+        phase = _first(record, naming.PHASE_KEYS)
         phase = phase if isinstance(phase, str) and naming.phase_of(phase) else ""
-        if "epoch" in record and (epoch := _count(record["epoch"])) is not None:
-            self._context.epoch = epoch
-        for name, path, exact in self._wanted:
-            series_key: SeriesKey | None = exact
+        at, words = self._position(record)
+        for name, path in self._wanted:
+            key: StatementKey | None = StatementKey.exact(name, words)
             found = record[name] if name in record else _nested(record, path)
             if phase or (found is None and " " in name):
-                key = name if found is not None else name.partition(" ")[2]
-                series_key = naming.series_key_of(name, Label(key, Notation.ASSIGNED, phase, is_quoted=True))
-                found = record[key] if key in record else _nested(record, re.split("[/.]", key))
-            if series_key and (value := number(found)) is not None:
-                self._sink.add(series_key, value, None if step is None else int(step), self._context.epoch, Repeat.NO)
+                text = name if found is not None else name.partition(" ")[2]
+                key = naming.statement_key_of(name, Label(text, Notation.ASSIGNED, phase, is_quoted=True))
+                key = key and key._replace(wording=words)
+                found = record[text] if text in record else _nested(record, re.split("[/.]", text))
+            if key and (value := number(found)) is not None:
+                self._sink.add(key, value, at)
+
+    def _position(self, record: dict[str, object]) -> tuple[Position, str]:
+        """The record's position, and its wording: which positions it has, and whose it is."""
+        counted = {key: count for key in record.keys() & _COUNTED if (count := _count(record[key])) is not None}
+        self._context.epoch = counted.get("epoch", self._context.epoch)
+        steps = [int(counted[key]) for key in STEP_NAMES if key in counted][:1]
+        others = [key for key in COUNT_NAMES if key in counted]
+        words = [BATCH if key in BATCH_NAMES else COUNTER for key in others] + [STEP] * len(steps)
+        words += [EPOCH] * ("epoch" in counted) + [f"{key}{counted[key]:.0f}" for key in _SPEAKERS if key in counted]
+        counts = (*(int(counted[key]) for key in others), *steps)
+        return Position(steps[0] if steps else None, self._context.epoch, counts), wording.joined(words)
 
 
 def record_in(line: str) -> dict[str, object] | None:
@@ -65,6 +80,8 @@ def record_in(line: str) -> dict[str, object] | None:
 
 def names_in(record: dict[str, object], depth: int = _DEEPEST_NAME) -> Iterator[str]:
     """The name of each number in the record, with a / between nested keys."""
+    if "value" in record and isinstance(named := _first(record, naming.NAME_KEYS), str):
+        yield named
     for key, value in record.items():
         if isinstance(value, dict) and depth > 1:
             yield from (f"{key}/{name}" for name in names_in(value, depth - 1))

@@ -6,7 +6,7 @@
 import re
 from typing import NamedTuple
 
-from webhook.pod.collector.reports import Notation, SeriesKey
+from webhook.pod.collector.reports import Notation, StatementKey
 
 PLAIN = "plain "  # asks for the series that nothing qualifies, where the name has others too
 
@@ -23,6 +23,7 @@ PHASE = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 RANGE_COLON = r"(?:(?<=\.5)|(?<=\.50)):(?=0?\.95(?![0-9]))"  # part of the name in mAP@0.5:0.95
+NAME_KEYS = ("key", "name", "metric", "tag")  # of a record such as {"key": "accuracy", "value": 0.9}
 PHASE_KEYS = ("split", "phase", "mode", "stage", "subset")
 
 _IN_NAME = re.compile(r"[\w/.@-]")
@@ -31,7 +32,7 @@ _LAST_WORD = re.compile(r"(?:(?<![\w/.@-])|(?<=\.\.))[^\W\d][\w/.@-]*(?: ?\([\w/
 # Words that stand before a name without making it another: of prose, of loggers, and the unit of the number before.
 FILLER = re.compile(
     r"an|the|and|with|of|for|at|to|in|on|is|was|has|got|from|using|new|current|final|done|finished|completed?|ended|saved|saving|"
-    r"model|checkpoint|results?|metrics?|stats|all|overall|info|debug|warn|warning|notice|"
+    r"took|model|checkpoint|results?|metrics?|stats|all|overall|info|debug|warn|warning|notice|"
     r"m?s|secs?|seconds|[kmg]i?b|steps|iters|iterations|epochs|batches|samples|examples|tokens|"
     r"(?:step|iter|epoch|ep|batch|rank|gpu|worker)[_-]?[0-9]+",
     re.IGNORECASE,
@@ -61,20 +62,25 @@ class Label(NamedTuple):
         return found[0] if (found := _LAST_WORD.search(self.text)) else ""
 
 
-def series_key_of(name: str, label: Label) -> SeriesKey | None:
+def statement_key_of(name: str, label: Label) -> StatementKey | None:
     """Which of the name's series the label stands for; None if the label does not match the name."""
+    if name.startswith(PLAIN) and not label.text.endswith(name):
+        found = _match_qualified(name.removeprefix(PLAIN), label)
+        return StatementKey(name, name, "", found.notation) if found and not found.variant else None
+    return _match_qualified(name, label)
+
+
+def _match_qualified(name: str, label: Label) -> StatementKey | None:
+    """The series, if the name is the label's end, perhaps after the label's heading."""
     if found := _match_ending(name, label):
         return found
-    if name.startswith(PLAIN):
-        found = _match_ending(name.removeprefix(PLAIN), label)
-        return SeriesKey(name, name, "", found.notation) if found and not found.variant else None
     heading, rest = name[: len(label.heading)], name[len(label.heading) :]
     if phase_of(label.heading):
         heading, rest = re.split("(?= )|$", name, maxsplit=1)
     if heading and rest.startswith(" ") and _canonical(heading) == _canonical(label.heading):
         found = _match_ending(rest[1:], label._replace(heading=""))
         if found and not found.variant:
-            return SeriesKey(name, name, "", min(found.notation, Notation.UNDER_HEADING))
+            return StatementKey(name, name, "", min(found.notation, Notation.UNDER_HEADING))
     return None
 
 
@@ -87,7 +93,7 @@ def has_phase(name: str) -> bool:
     return any(map(phase_of, re.findall("[A-Za-z]+", name)))
 
 
-def _match_ending(name: str, label: Label) -> SeriesKey | None:
+def _match_ending(name: str, label: Label) -> StatementKey | None:
     """The series, if the label's text ends with the name. The words before it, and the heading, qualify it."""
     if not label.text.endswith(name):
         return None
@@ -99,12 +105,11 @@ def _match_ending(name: str, label: Label) -> SeriesKey | None:
     heading = label.heading
     if phase_of(heading) and (has_phase(" ".join([*words, name])) or _SAME_IN_EVERY_PHASE.search(name)):
         heading = ""
-    # Lines that name no phase are those of training, as a rule.
-    variant = [heading, *words] if heading and phase_of(heading) != "train" else words
+    variant = [heading, *words] if heading else words
     notation = min(label.notation, Notation.SUMMARY) if _SUMMARY.search(before) else label.notation
     if heading and not phase_of(heading):
         notation = min(notation, Notation.UNDER_HEADING)
-    return SeriesKey(name, " ".join([heading, *words, name]).lstrip(), " ".join(map(_canonical, variant)), notation)
+    return StatementKey(name, " ".join([heading, *words, name]).lstrip(), " ".join(map(_canonical, variant)), notation)
 
 
 def _qualifiers(before: str) -> list[str]:

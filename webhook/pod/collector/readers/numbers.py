@@ -19,6 +19,8 @@ _SECOND_PART = re.compile(r"%? ?/ *+[-+]?\.?[0-9]")
 _PERCENTAGE = re.compile(rf" *+[(\[=] *+({_NUMBER}) ?%")
 _BRACKETED = re.compile(rf"(%|m?s|) *+\( *+({_NUMBER})\1\)")
 _ARROW = re.compile(rf"%? ?(?:-++>|→) ?(?=[-+]?[0-9]++[.e])({_NUMBER}){_ENDING}")
+_MAYBE_DECIMAL = re.compile(r"[-+]?[0-9]{1,3},[0-9]{3}")
+_POINT = re.compile(r"[0-9]\.[0-9]|[0-9],[0-9]{3},[0-9]")
 _NUMERIC = re.compile(rf"{_OPENING}[-+]?\.?[0-9]")
 
 
@@ -31,8 +33,11 @@ class ValueSpan(NamedTuple):
     bracketed: slice | None = None  # the 73.14 of "43.75 (73.14)"
 
 
-def value_at(line: str, start: int, *, is_count: bool = False) -> ValueSpan | None:
-    """The value that begins at `start`. With `is_count`, 3/10 is 3."""
+def value_at(line: str, start: int, *, is_count: bool = False, has_context: bool = True) -> ValueSpan | None:
+    """The value that begins at `start`. With `is_count`, 3/10 is 3.
+
+    1,234 is in thousands only if the line has a decimal point somewhere, or without `has_context`.
+    """
     if not (found := _VALUE.match(line, start)):
         numeric = _NUMERIC.match(line, start)
         return numeric and ValueSpan(slice(start, start), unreadable, numeric.end())
@@ -40,6 +45,8 @@ def value_at(line: str, start: int, *, is_count: bool = False) -> ValueSpan | No
     convert = _ungrouped if "," in found[1] else float
     if is_count:
         return ValueSpan(span, convert, end)
+    if has_context and _MAYBE_DECIMAL.fullmatch(found[1]) and not _POINT.search(line):
+        convert = _in_doubt
     if fraction := _FRACTION.match(line, span.start):
         if percentage := _PERCENTAGE.match(line, fraction.end()):
             return ValueSpan(slice(*percentage.span(1)), float, percentage.end())
@@ -62,7 +69,7 @@ def number(value: object) -> float | None:
             return float(value)
         except OverflowError:
             return math.inf if value > 0 else -math.inf
-    if isinstance(value, str) and (found := value_at(text := value.lstrip(), 0)):
+    if isinstance(value, str) and (found := value_at(text := value.lstrip(), 0, has_context=False)):
         try:
             return found.convert(text[found.span])
         except ValueError:
@@ -72,6 +79,11 @@ def number(value: object) -> float | None:
 
 def unreadable(text: str) -> float:
     """The `convert` of something that only looks like a number."""
+    raise ValueError(text)
+
+
+def _in_doubt(text: str) -> float:
+    """Unlike `unreadable`, this marks what is surely a value."""
     raise ValueError(text)
 
 

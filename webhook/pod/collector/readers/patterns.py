@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn
 
 from webhook.pod.collector.diagnostics import Diagnostics
-from webhook.pod.collector.readers import lines
+from webhook.pod.collector.readers import lines, wording
 from webhook.pod.collector.readers.lines import ReaderContext
 from webhook.pod.collector.readers.numbers import number
-from webhook.pod.collector.reports import ReportSink, SeriesKey
+from webhook.pod.collector.reports import ReportSink, StatementKey
 
 # CPU time for each pattern on one read of at most 64 KiB, which a normal pattern gets through in milliseconds.
 _BUDGET_SECONDS = 0.25
@@ -46,9 +46,9 @@ class PatternReader:
     ) -> None:
         self._context, self._sink, self._diagnostics = context, sink, diagnostics
         self._patterns, self._add_problem = patterns, add_problem
-        self._series_keys = {name: SeriesKey.exact(name) for name in names}
+        self._names = set(names)
         # A quick test of whether a line is worth matching. "poch" finds both epoch and Epoch.
-        self._mention = re.compile("|".join(map(re.escape, [*names, "poch", "POCH"])))
+        self._mention = re.compile("|".join(map(re.escape, [*names, "poch", "POCH", "Fold", "fold", "FOLD"])))
         self._strikes: Counter[int] = Counter()
         self._position_spans = functools.lru_cache(maxsize=16)(lines.position_spans)
 
@@ -57,10 +57,12 @@ class PatternReader:
         texts = lines.split(clean)
         for line, shape, found in zip(texts, lines.shapes(clean), self.matches_in(texts), strict=True):
             if self._mention.search(line):
-                step, epoch, redrawn = lines.position(line, self._position_spans(shape), self._context)
+                spans = self._position_spans(shape)
+                at = lines.position(line, spans, self._context)
+                words = wording.joined(lines.words_of_position(line, spans))
                 for name, value in found:
-                    if name in self._series_keys:
-                        self._sink.add(self._series_keys[name], value, step, epoch, redrawn)
+                    if name in self._names:
+                        self._sink.add(StatementKey.exact(name, words), value, at)
             if self._diagnostics.should_inspect(line):
                 self._diagnostics.note_line(line, [name for name, _ in found])
             self._context.after_values = bool(found)
@@ -68,7 +70,7 @@ class PatternReader:
     def matches_in(self, texts: list[str]) -> list[_Found]:
         """The names and values in each line. With no names asked for, every line is tried."""
         found: list[_Found] = [[] for _ in texts]
-        remaining = (each for each in enumerate(texts) if not self._series_keys or self._mention.search(each[1]))
+        remaining = (each for each in enumerate(texts) if not self._names or self._mention.search(each[1]))
         while self._patterns and (slow := self._match(remaining, found)) is not None:
             self._strikes[slow] += 1
             if self._strikes[slow] == _STRIKES:

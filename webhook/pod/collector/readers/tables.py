@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from webhook.pod.collector.readers import naming
 from webhook.pod.collector.readers.fields import LabelledValue
-from webhook.pod.collector.readers.lines import PERCENT_BAR, STEP_NAMES, prefix_end
+from webhook.pod.collector.readers.lines import BATCH_NAMES, COUNT_NAMES, PERCENT_BAR, STEP_NAMES, prefix_end
 from webhook.pod.collector.readers.naming import Label
 from webhook.pod.collector.readers.numbers import ValueSpan, unreadable, value_at
 from webhook.pod.collector.reports import Notation
 
 _CELLS = {
     "|": re.compile(r"(?:^\s*+[|│┃║]|^|[|│┃║])(?!\s*+$)([^|│┃║]*+)"),
-    **{mark: re.compile(rf'(?:^|{mark})( *+"[^"]*+"|[^{mark}]*+)') for mark in "\t;,"},
+    **{mark: re.compile(rf'(?:^|{mark})( *+(?:"[^"]*+")++|[^{mark}]*+)') for mark in "\t;,"},
     "  ": re.compile(r"(\S++(?>(?: \S++)*))"),
     " ": re.compile(r"(\S++)"),
 }
@@ -28,6 +28,7 @@ _AFTER_VALUE = re.compile(r"[\])]*+ ?(?:%|m?s)?\)?(?: ?(?:±|\+/-|\().*)?")
 _STEP_COLUMNS = (*STEP_NAMES, "steps", "#")
 _EPOCH_COLUMNS = ("epoch", "epochs", "e")
 _COUNT_COLUMNS = _STEP_COLUMNS + _EPOCH_COLUMNS
+_PHASE_COLUMNS = (*naming.PHASE_KEYS, "set", "dataset", "data", "")
 _ALL_ROWS = ("all", "total", "overall", "mean", "average")
 _MOST_COLUMNS = 512
 _MOST_HEADERS = 8
@@ -41,6 +42,9 @@ class TableRow(NamedTuple):
     step: slice | None
     epoch: slice | None
     columns: list[str]
+    batch: slice | None
+    counter: slice | None  # of episodes, rounds and the like
+    layout: str = ""
 
 
 def headers_in(line: str) -> Headers:
@@ -77,10 +81,25 @@ def row_in(line: str, headers: Headers) -> TableRow | None:
         if columns[0].lower() in _COUNT_COLUMNS and line[spans[0]].lower() in _ALL_ROWS:
             continue  # a row of totals is no step
         if len(spans) == len(columns):
-            return _row(line, dict(zip(columns, spans, strict=True)), delimiter, None)
+            return _row(line, dict(zip(columns, spans, strict=True)), delimiter, None)._replace(layout=layout)
         if len(spans) == len(columns) + 1 > 2 and delimiter == "  ":  # an index, which has no heading
-            return _row(line, dict(zip(columns, spans[1:], strict=True)), delimiter, line[spans[0]])
+            return _row(line, dict(zip(columns, spans[1:], strict=True)), delimiter, line[spans[0]])._replace(
+                layout=layout
+            )
     return None
+
+
+def kind_of(layout: str) -> str:
+    """A word for a table's layout, which tells it from a copy in another."""
+    return {"|": "grid", " ": "table"}.get(layout[1], "csv")
+
+
+def leaves_quote_open(line: str, headers: Headers) -> bool:
+    """Whether the line begins a row of one of the tables, and breaks off within a cell in quotes."""
+    if not line.count('"') % 2:
+        return False
+    marks = (layout[1] for layout in headers if layout[1] in ",;\t")
+    return any(re.fullmatch(rf'(?:(?:(?:"[^"]*+")++|[^"{mark}]*+){mark})*+"(?:[^"]|"")*+', line) for mark in marks)
 
 
 def with_unique_name(field: LabelledValue, columns: list[str], first_tables: dict[str, list[str]]) -> LabelledValue:
@@ -101,6 +120,9 @@ def _row(line: str, cells: dict[str, slice], delimiter: str, index: str | None) 
     step, epoch = _count(line, cells, _STEP_COLUMNS, _COUNT), _count(line, cells, _EPOCH_COLUMNS, _EPOCH)
     texts = [line[span] for span in cells.values()]
     heading = next(filter(naming.phase_of, texts), "")
+    # Only such a column surely holds phases: "train" is also a class of objects.
+    has_phases = any(column.lower() in _PHASE_COLUMNS and line[span] == heading for column, span in cells.items())
+    notation = Notation.UNDER_HEADING if heading and not has_phases else Notation.COLUMN
     if not heading and texts[0][:1].isalpha() and not _NUMERIC.match(texts[0]):
         heading = texts[0]
     if index and not (index.isdigit() and (step or epoch)):
@@ -110,15 +132,16 @@ def _row(line: str, cells: dict[str, slice], delimiter: str, index: str | None) 
     for column, span in cells.items():
         is_count = column.lower() in _COUNT_COLUMNS
         if value := _value(line, span, delimiter, is_count=is_count):
-            fields.append(LabelledValue(Label(column, Notation.COLUMN, heading), value))
-    return TableRow(fields, step, epoch, list(cells))
+            fields.append(LabelledValue(Label(column, notation, heading), value))
+    batch, count = (_count(line, cells, names, _COUNT) for names in (BATCH_NAMES, COUNT_NAMES))
+    return TableRow(fields, step, epoch, list(cells), batch, count)
 
 
 def _value(line: str, span: slice, delimiter: str, *, is_count: bool) -> ValueSpan | None:
     comma = _DECIMAL_COMMA.fullmatch(line[span])
     if comma and (delimiter == ";" or len(comma[1]) != 3):  # elsewhere, 6,951 is in thousands
         return ValueSpan(span, _with_decimal_comma, span.stop)
-    value = value_at(line[: span.stop], span.start, is_count=is_count)
+    value = value_at(line[: span.stop], span.start, is_count=is_count, has_context=delimiter != "," and "." not in line)
     if value and (is_count or _AFTER_VALUE.fullmatch(line, value.end, span.stop)):
         return value
     return ValueSpan(span, unreadable, span.stop) if any(map(str.isdigit, line[span])) else None

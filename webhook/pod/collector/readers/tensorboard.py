@@ -18,7 +18,7 @@ from webhook.pod.collector.diagnostics import Diagnostics
 from webhook.pod.collector.readers import events
 from webhook.pod.collector.readers.lines import ReaderContext
 from webhook.pod.collector.readers.naming import PLAIN
-from webhook.pod.collector.reports import Notation, Repeat, ReportSink, SeriesKey
+from webhook.pod.collector.reports import STEP, Notation, Position, ReportSink, StatementKey
 from webhook.pod.collector.trainer import Inherited
 
 _HEADER_BYTES, _FOOTER_BYTES = 12, 4
@@ -48,8 +48,8 @@ class EventFiles:
         self._directory, self._cursors, self._names = directory, cursors, names
         self._context, self._sink, self._diagnostics, self._add_problem = context, sink, diagnostics, add_problem
         endings = (re.split("[/ ]", name)[-1].encode(errors="replace") for name in names)
-        self._mention = re.compile(b"|".join(map(re.escape, [*endings, b"epoch"])) if names else b"")
-        self._series_keys = functools.lru_cache(maxsize=256)(self._series_keys_of)
+        self._mention = re.compile(b"|".join([*map(re.escape, endings), b"epoch", events.PURGE_MARK]) if names else b"")
+        self._statement_keys = functools.lru_cache(maxsize=256)(self._statement_keys_of)
         self._waiting: list[str] = []
         self._list_again_at = 0.0
         self.progress = 0
@@ -137,24 +137,25 @@ class EventFiles:
 
     def _read_event(self, event: events.ByteSource, size: int, folder: str) -> None:
         step, scalars = events.scalars_in(event, size)
+        if not scalars and events.is_purge(event, size):
+            for name in self._names:
+                tags = [name.removeprefix(PLAIN), *(name[at + 1 :] for at, mark in enumerate(name) if mark == "/")]
+                for key in {key for tag in tags for key in _keys_of(folder, tag, [name])}:
+                    self._sink.purge(key, step)
         for tag, value in scalars:
             if tag.rpartition("/")[2] == "epoch" and math.isfinite(value):
                 self._context.epoch = value
             epoch = step if tag.startswith("epoch_") else self._context.epoch
-            for series_key in self._series_keys(folder, tag):
-                self._sink.add(series_key, value, step, epoch, Repeat.NO)
+            # A writer that is given no step writes 0 each time.
+            at = Position(step, epoch, (step,) if step else ())
+            for key in self._statement_keys(folder, tag):
+                self._sink.add(key, value, at)
 
-    def _series_keys_of(self, folder: str, tag: str) -> list[SeriesKey]:
-        """A key for each wanted name that matches the tag. A name may put the file's last folders before the tag."""
+    def _statement_keys_of(self, folder: str, tag: str) -> list[StatementKey]:
         self._diagnostics.note_line("", [tag])
         if not self._names and tag not in self.tags:
             self.tags.append(tag)
-        path = f"{folder}/{tag}".removeprefix("/")
-        series_keys = [SeriesKey.exact(name) for name in self._names if name == PLAIN + path and not folder]
-        for name in self._names:
-            if len(name) >= len(tag) and f"/{path}".endswith(f"/{name}"):
-                series_keys.append(SeriesKey(name, path, path.removesuffix(name), Notation.ASSIGNED))
-        return series_keys
+        return _keys_of(folder, tag, self._names)
 
     def _note_damage(self, file: str) -> None:
         self._add_problem(f"part of the event file {file} is damaged, and was skipped")
@@ -170,6 +171,16 @@ class _FileWindow:
         if isinstance(index, slice):
             return os.pread(self._file, index.stop - index.start, self._start + index.start)
         return os.pread(self._file, 1, self._start + index)[0]
+
+
+def _keys_of(folder: str, tag: str, names: Sequence[str]) -> list[StatementKey]:
+    """A key for each of the names that matches the tag. A name may put the file's last folders before the tag."""
+    path = f"{folder}/{tag}".removeprefix("/")
+    keys = [StatementKey.exact(name, STEP) for name in names if name == PLAIN + path and not folder]
+    for name in names:
+        if len(name) >= len(tag) and f"/{path}".endswith(f"/{name}"):
+            keys.append(StatementKey(name, path, path.removesuffix(name), Notation.ASSIGNED, STEP))
+    return keys
 
 
 def _event_files(directory: Path) -> Iterator[Path]:

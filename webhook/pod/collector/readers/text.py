@@ -5,18 +5,22 @@ digit. Each shape is parsed once into a template, which says where the values ar
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from webhook.pod.collector.diagnostics import Diagnostics
-from webhook.pod.collector.readers import lines, naming, sections, tables
+from webhook.pod.collector.readers import lines, naming, sections, tables, wording
 from webhook.pod.collector.readers.fields import ONE_SETTING, LabelledValue, fields_in
 from webhook.pod.collector.readers.lines import PositionSpans, ReaderContext
 from webhook.pod.collector.readers.numbers import value_at
-from webhook.pod.collector.reports import Notation, Repeat, ReportSink, SeriesKey
+from webhook.pod.collector.reports import BRACKETED, Notation, Position, ReportSink, StatementKey
 
 _CACHED_CHARACTERS = 200_000  # roughly, the size of the cache of templates
+_MOST_LINES_IN_ROW = 50
+_LONGEST_CAPTION = 200
+_MOST_NEIGHBOURS = 8
+_MOST_STATEMENTS = 200
 _NO_POSITION = PositionSpans()
 _WORD_WITH_DIGIT = r"(?<![\w/.@'=-])[^\W\d][\w/.@'-]{0,128}0|(?<=')[^\W\d][\w/.@-]{0,128}0"
 
@@ -24,11 +28,10 @@ _WORD_WITH_DIGIT = r"(?<![\w/.@'=-])[^\W\d][\w/.@'-]{0,128}0|(?<=')[^\W\d][\w/.@
 class _Extractor(NamedTuple):
     """Where one metric's value is in a line, and how to read it."""
 
-    key: SeriesKey
+    key: StatementKey
     span: slice
     convert: Callable[[str], float]
     bracketed: slice | None
-    repeat: Repeat
 
 
 @dataclass(slots=True)
@@ -39,14 +42,17 @@ class _LineTemplate:
     position: PositionSpans = _NO_POSITION
     is_header: bool = False
     is_row: bool = False
+    data_set: str = ""  # the one that it announces
+    opens_quote: bool = False  # see tables.leaves_quote_open
     marker: sections.SectionMarker | None = None
     setting: str = ""  # see _kind_of_setting
 
     @property
     def is_relevant(self) -> bool:
         """Whether the line has values, or changes how later lines are read."""
-        is_of_table = self.is_header or self.is_row
-        return bool(self.extractors or self.position.is_heading or is_of_table or self.setting or self.marker)
+        is_of_table = self.is_header or self.is_row or self.opens_quote
+        is_heading = self.position.is_heading or self.position.fold or self.data_set
+        return bool(self.extractors or is_heading or is_of_table or self.setting or self.marker)
 
 
 _IRRELEVANT = _LineTemplate()
@@ -60,7 +66,7 @@ class TextReader:
         self._endings = tuple(name.rpartition(" ")[2] for name in names)  # the last word of each name
         endings = set(map(lines.shape_of, self._endings))
         # A quick test of whether a line is worth parsing. "poch" finds both epoch and Epoch.
-        self._mention = re.compile("|".join(map(re.escape, [*sorted(endings), "poch", "POCH"])))
+        self._mention = re.compile("|".join(map(re.escape, [*sorted(endings), "poch", "POCH", "Fold", "fold", "FOLD"])))
         with_digits = [re.escape(shape) for shape in map(lines.shape_of, names) if "0" in shape]
         self._digits_in_names = re.compile("|".join([*with_digits, _WORD_WITH_DIGIT]))
         self._templates: dict[str | tuple[str, ...], _LineTemplate] = {}
@@ -69,53 +75,92 @@ class TextReader:
 
     def read(self, data: bytes) -> None:
         """Reports the values in some whole lines."""
-        context, clean = self._context, lines.cleaned(data, self._context)
-        for line, shape in zip(lines.split(clean), lines.shapes(clean), strict=True):
+        clean = lines.cleaned(data, self._context)
+        self._read_lines(lines.split(clean), lines.shapes(clean))
+
+    def _read_lines(self, texts: list[str], shapes: list[str]) -> None:
+        context, above = self._context, self._context.last_line
+        for line, shape in zip(texts, shapes, strict=True):
+            if context.open_row:
+                self._continue_row(line)
+                continue
             template = self._templates.get(shape) or self._template_for(line, shape)
             if template.marker or context.title:
                 template = self._template_in_section(line, shape, template)
             if template is _IRRELEVANT:
                 context.after_values = context.among_settings = False
+            elif template.opens_quote:
+                context.open_row = [line]
             else:
+                if template.is_header:
+                    self._note_header(line, above)
+                if template.data_set and template.data_set != context.data_set:
+                    context.data_set = template.data_set
+                    self._forget_templates()
                 self._read_line(line, template)
+            above = line
+        context.last_line = above[-_LONGEST_CAPTION:]
+
+    def _continue_row(self, line: str) -> None:
+        """Adds a line to a row that broke off within quotes, and reads the row once they close."""
+        parts = [*self._context.open_row, line]
+        self._context.open_row = []
+        if line.count('"') % 2:
+            whole = [" ".join(parts)]
+        elif len(parts) > _MOST_LINES_IN_ROW:  # it was a stray quote
+            whole = parts[1:]
+        else:
+            self._context.open_row = parts
+            return
+        self._read_lines(whole, list(map(lines.shape_of, whole)))
 
     def _read_line(self, line: str, template: _LineTemplate) -> None:
         context, extractors = self._context, template.extractors
-        if template.is_header:
-            self._note_header(line)
-        step, epoch, redrawn = lines.position(line, template.position, context)
+        at = lines.position(line, template.position, context)
         context.after_values = bool(extractors)
         context.among_settings = template.setting != "" and (template.setting != "number" or context.among_settings)
-        if context.among_settings and epoch is None:
+        if context.among_settings and at.epoch is None:
             extractors = tuple(extractor._replace(key=_as_maybe_setting(extractor.key)) for extractor in extractors)
-        for key, span, convert, bracketed, repeat in extractors:
+        for key, span, convert, bracketed in extractors:
             try:
                 value = convert(line[span])
             except ValueError:
                 self._diagnostics.note_unreadable(key, line, span.start)
                 continue
             if bracketed:
-                value = self._value_or_mean(value, float(line[bracketed]), key)
-            self._sink.add(key, value, step, epoch, redrawn or repeat)
+                self._report_pair(key, value, float(line[bracketed]), at)
+            else:
+                self._sink.add(key, value, at)
 
-    def _value_or_mean(self, value: float, bracketed: float, key: SeriesKey) -> float:
-        """Of `value (bracketed)`, the bracketed number if it is a running mean, and `value` if it is a spread.
+    def _report_pair(self, key: StatementKey, value: float, bracketed: float, at: Position) -> None:
+        """Of `value (bracketed)`, reports the bracketed number if it is a running mean, and `value` if it is a spread.
 
-        The first line decides: a running mean starts near its value, and a spread, as in `0.85 (0.02)`, is far smaller.
+        The statement's first line decides. If that leaves a doubt, each of the two is a series.
         """
-        is_mean = self._context.has_mean.setdefault(key.name, not abs(bracketed) < abs(value) / 4)
-        return bracketed if is_mean else value
+        known, statement = self._context.has_mean, f"{key.full_name} {key.wording}"
+        if statement not in known and len(known) < _MOST_STATEMENTS:
+            is_small = abs(bracketed) < abs(value) / 4
+            known[statement] = False if is_small else True if at.fraction or at.repeat or bracketed == value else None
+        if is_mean := known.get(statement):
+            self._sink.add(key._replace(is_running_mean=True), bracketed, at)
+            return
+        self._sink.add(key, value, at)
+        if is_mean is None:
+            self._sink.add(key._replace(wording=wording.joined([*key.wording.split(), BRACKETED])), bracketed, at)
 
-    def _note_header(self, line: str) -> None:
+    def _note_header(self, line: str, above: str) -> None:
         """Starts a table if the header has one of our names. Otherwise it ends any table of the same layout."""
-        headers = self._context.headers
-        before = list(headers.items())
+        headers, captions = self._context.headers, self._context.captions
+        before = list(headers.items()), dict(captions)
         for layout, columns in tables.headers_in(line).items():
             if any(ending in column for ending in self._endings for column in columns):
                 tables.remember(headers, layout, columns)
+                captions[layout] = wording.of_caption(above[-_LONGEST_CAPTION:]) or captions.get(layout, "")
             else:
                 headers.pop(layout, None)
-        if list(headers.items()) != before:
+        for layout in captions.keys() - headers.keys():
+            del captions[layout]
+        if (list(headers.items()), captions) != before:
             self._forget_templates()
 
     def _forget_templates(self) -> None:
@@ -137,10 +182,11 @@ class TextReader:
         return titled if is_covered and not is_counted else template
 
     def _template_for(self, line: str, shape: str, phase: str = "") -> _LineTemplate:
-        """The line's template, from the cache if it is there. The digits in a name such as `Acc@5` are in its key."""
+        """The line's template, from the cache if it is there. The digits of `Acc@5` or `rank 2` are in its key."""
         is_of_interest = bool(self._context.headers or self._mention.search(shape))
         if (spans := self._name_spans.get(shape)) is None:
-            spans = [slice(*each.span()) for each in self._digits_in_names.finditer(shape)] if is_of_interest else []
+            patterns = (self._digits_in_names, lines.SPEAKER) if is_of_interest else ()
+            spans = [slice(*each.span()) for pattern in patterns for each in pattern.finditer(shape)]
         cache_key = (shape, phase, *(line[span] for span in spans)) if spans or phase else shape
         if template := self._templates.get(cache_key):
             return template
@@ -148,6 +194,8 @@ class TextReader:
             self._diagnostics.note_line(line, labels_in(line))
         row = tables.row_in(line, self._context.headers) if self._context.headers else None
         template = self._parse(line, row, phase) if is_of_interest else _LineTemplate()
+        template.data_set = wording.data_set_in(line)
+        template.opens_quote = tables.leaves_quote_open(line, self._context.headers)
         template.setting = _kind_of_setting(line)
         template.marker = sections.marker_in(line, may_have_values=bool(self._mention.search(shape)))
         if not template.is_relevant:
@@ -165,31 +213,57 @@ class TextReader:
     def _parse(self, line: str, row: tables.TableRow | None, phase: str) -> _LineTemplate:
         position = lines.position_spans(line)
         fields = fields_in(line) if self._mention.search(lines.shape_of(line)) else []
-        extractors = list(self._extractors(field.under(phase) for field in fields))
+        extractors = [
+            extractor._replace(key=_in_line(extractor.key, line, field, fields, position))
+            for field in fields
+            for extractor in self._extractors(field.under(phase))
+        ]
         row = None if any(extractor.key.notation == Notation.ASSIGNED for extractor in extractors) else row
         if row:
-            cells = (field.under(phase) for field in row.fields if field.label.text.endswith(self._endings))
-            extractors += self._extractors(
-                tables.with_unique_name(cell, row.columns, self._context.first_tables) for cell in cells
+            counts = tuple(span for span in (row.counter, row.step) if span)
+            position = position._replace(
+                step=row.step,
+                epoch=row.epoch,
+                is_heading=bool(row.epoch),
+                counts=counts,
+                fraction=None,
+                counts_batches=bool(row.batch),
             )
-            position = position._replace(step=row.step, epoch=row.epoch, is_heading=bool(row.epoch))
+            caption = self._context.captions.get(row.layout, "").split()
+            words = wording.joined([*lines.words_of_position(line, position), *caption, tables.kind_of(row.layout)])
+            cells = (field.under(phase) for field in row.fields if field.label.text.endswith(self._endings))
+            extractors += (
+                extractor._replace(key=extractor.key._replace(wording=words))
+                for cell in cells
+                for extractor in self._extractors(
+                    tables.with_unique_name(cell, row.columns, self._context.first_tables)
+                )
+            )
+        if not position.epoch and not position.counts:
+            extractors = [each._replace(key=self._with_data_set(each.key)) for each in extractors]
         is_header = not extractors and self._changes_tables(line)
-        return _LineTemplate(
-            tuple(extractors), position if extractors or position.is_heading else _NO_POSITION, is_header, bool(row)
-        )
+        has_position = extractors or position.is_heading or position.fold
+        return _LineTemplate(tuple(extractors), position if has_position else _NO_POSITION, is_header, bool(row))
+
+    def _with_data_set(self, key: StatementKey) -> StatementKey:
+        """The key of a line with no position, told apart by the data set that was announced last."""
+        context, statement = self._context, f"{key.full_name} {key.wording}"
+        if len(context.serves_data_sets) < _MOST_STATEMENTS:
+            context.serves_data_sets.setdefault(statement, bool(context.data_set))
+        if naming.has_phase(key.full_name) or not context.serves_data_sets.get(statement):
+            return key
+        return key._replace(wording=wording.joined([*key.wording.split(), context.data_set]))
 
     def _changes_tables(self, line: str) -> bool:
         """Whether the line is a header that starts a table of ours, or ends one."""
         layouts = tables.headers_in(line).keys()
         return bool(layouts & self._context.headers.keys() or (layouts and self._mention.search(lines.shape_of(line))))
 
-    def _extractors(self, fields: Iterable[LabelledValue]) -> Iterator[_Extractor]:
-        """One for each wanted name that a field's label matches."""
-        for label, value, follows_best in fields:
-            for name in self._names:
-                if key := naming.series_key_of(name, label):
-                    repeat = Repeat.BEST_SO_FAR if follows_best else Repeat.NO
-                    yield _Extractor(key, value.span, value.convert, value.bracketed, repeat)
+    def _extractors(self, field: LabelledValue) -> Iterator[_Extractor]:
+        """One for each wanted name that the field's label matches."""
+        for name in self._names:
+            if key := naming.statement_key_of(name, field.label):
+                yield _Extractor(key, field.value.span, field.value.convert, field.value.bracketed)
 
 
 def labels_in(line: str) -> list[str]:
@@ -197,6 +271,19 @@ def labels_in(line: str) -> list[str]:
     labels = [field.label for field in fields_in(line)]
     columns = [column for header in tables.headers_in(line).values() if len(header) > 1 for column in header]
     return list(filter(None, dict.fromkeys([*(label.last_word for label in labels), *columns])))
+
+
+def _in_line(
+    key: StatementKey, line: str, field: LabelledValue, fields: list[LabelledValue], position: PositionSpans
+) -> StatementKey:
+    """The key of one of the line's `fields`, with what the rest of the line says of it."""
+    if field.follows_best and not position.is_heading and not position.step:
+        key = key._replace(notation=min(key.notation, Notation.SUMMARY))
+    if position.fraction and (counter := position.fraction[0].start) < field.start:
+        phases = [naming.phase_of(found[0]) for found in naming.PHASE.finditer(line, 0, counter)]
+        key = key._replace(counts_evaluation=phases[-1:] in (["val"], ["test"]))
+    neighbours = " ".join(each.label.last_word for each in fields[:_MOST_NEIGHBOURS])
+    return key._replace(wording=wording.of_field(line, field, fields, position), neighbours=neighbours)
 
 
 def _kind_of_setting(line: str) -> str:
@@ -211,5 +298,5 @@ def _kind_of_setting(line: str) -> str:
     return "listed" if line[0] in " \t" or line.rstrip().endswith(",") else "number"
 
 
-def _as_maybe_setting(key: SeriesKey) -> SeriesKey:
+def _as_maybe_setting(key: StatementKey) -> StatementKey:
     return key._replace(notation=Notation.MAYBE_SETTING) if key.notation == Notation.ASSIGNED else key
