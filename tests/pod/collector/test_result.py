@@ -1,9 +1,11 @@
 import math
+import random
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.pod.collector.pod import strict_json
+from webhook.contract.curve import Point, metric_of
 from webhook.contract.result import SHORTEST_MESSAGE, Breach, Result, decode, encode
 from webhook.pod.collector.reports import Position
 from webhook.pod.collector.series import Series
@@ -15,7 +17,7 @@ names = st.text(min_size=1, max_size=128)
 def series_of(values):
     series = Series()
     for value in values:
-        series.add(value, Position())
+        series.add_for_good(value, Position())
     return series
 
 
@@ -54,6 +56,12 @@ def test_any_result_is_strict_json_within_any_limit(series, missing, stopped_by,
     found = strict_json(message)
     assert (found["version"], found["exitCode"]) == (1, 255)
     assert found.get("partial") or list(found["metrics"]) == list(series)
+
+
+def test_a_long_series_keeps_the_points_that_thinning_it_once_would():
+    draw = random.Random(0)
+    values = [draw.random() for _ in range(5000)]
+    assert series_of(values).summary() == metric_of([Point(*each) for each in enumerate(values, 1)])
 
 
 @seeded

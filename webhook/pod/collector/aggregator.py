@@ -88,8 +88,9 @@ class Aggregator:
                 continue
             if statement.simply_goes_on(value, at):
                 series = statement.series[-1]
-                series.add(value, at)
-                self._pass_on(monitor, series)
+                series.add_for_good(value, at)
+                if monitor.checks or self._backlog is not None:
+                    self._pass_on(monitor, series)
             else:
                 self._add_to(monitor, statement, key, value, at)
 

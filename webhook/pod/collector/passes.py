@@ -38,7 +38,7 @@ def add(series: Series, key: StatementKey, value: float, at: Position, on_result
         if now.is_open:
             on_result(series)
     elif now.is_certain:
-        series.points.clear()
+        series.kept.clear()
     series.add(value, at)
     now.batch = batch
     now.is_open = now.is_certain and batch < (total if now.last_batch is None else now.last_batch)

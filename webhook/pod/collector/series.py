@@ -32,36 +32,58 @@ class Series:
     epoch: float | None = None
     counts: tuple[int, ...] | None = None  # as in Position; None before an attempt's first report
     has_changed: bool = False
-    points: list[Point] = field(default_factory=list)  # of this attempt
+    kept: list[Point] = field(default_factory=list)  # of this attempt; see `points`
+    # The lowest and highest value kept since the last multiple of `stretch` reports. Thinning drops those in between.
+    stretch: int = 1
+    low: float = math.inf
+    high: float = -math.inf
     earlier: Metric | None = None  # the attempts before it
     current_pass: Pass | None = None
 
+    @property
+    def points(self) -> list[Point]:
+        """What is kept of this attempt's reports, which includes the latest."""
+        if self.kept and self.kept[-1].number < (number := self.count - self.earlier_count):
+            self.kept.append(Point(number, self.last, self.epoch, self.step))
+        return self.kept
+
     def add(self, value: float, at: Position) -> None:
+        """Adds a report that `take_back` can undo."""
+        self.kept, self.low, self.high = self.points, math.inf, -math.inf
+        self.add_for_good(value, at)
+
+    def add_for_good(self, value: float, at: Position) -> None:
         if not self.has_changed and value != self.last:
             self.has_changed = self.count > 0 or math.isnan(value)
         if at.step is not None:
             self.step = at.step
+        before = self.count - self.earlier_count
         self.count += 1
         self.last, self.epoch, self.counts = value, at.epoch, at.counts
-        if len(self.points) >= _THINNED_AT:
-            self.points = curve.thin(self.points)
-        self.points.append(Point(self.count - self.earlier_count, value, at.epoch, self.step))
+        if not before % self.stretch:
+            self.low, self.high = math.inf, -math.inf
+        elif self.low <= value <= self.high:
+            return
+        self.low, self.high = min(self.low, value), max(self.high, value)
+        if len(self.kept) >= _THINNED_AT:
+            self.kept, self.stretch = curve.thin(self.kept), 1 << (before // curve.MOST_POINTS).bit_length()
+        self.kept.append(Point(before + 1, value, at.epoch, self.step))
 
     def take_back(self, reports: int) -> None:
         """Forgets the latest reports."""
-        self.count -= reports
-        self.points = [point for point in self.points if point.number <= self.count - self.earlier_count]
-        if self.points:
-            self.last = self.points[-1].value
+        if reports:
+            self.kept = [point for point in self.points if point.number <= self.count - self.earlier_count - reports]
+            self.count -= reports
+            self.last = self.kept[-1].value if self.kept else self.last
 
     def keep_only_last(self) -> None:
         """Makes the latest report the only one of this attempt."""
-        self.count, self.points = self.earlier_count + 1, [self.points[-1]._replace(number=1)]
+        self.kept, self.count, self.stretch = [self.points[-1]._replace(number=1)], self.earlier_count + 1, 1
 
     def start_attempt(self) -> None:
         if self.points:
             self.earlier, self.earlier_count = self.summary(), self.count
-        self.points, self.step, self.counts, self.current_pass = [], None, None, None
+        self.kept, self.stretch, self.step, self.counts, self.current_pass = [], 1, None, None, None
 
     def purge(self, step: int) -> None:
         """Withdraws the reports from this step on. There must have been a report."""

@@ -144,7 +144,7 @@ class Statement:
             self.series = [each for each in self.series if each.run != run]
         for each in self.series:
             if each.run == run != kept_run and each.points:
-                each.points = curve.thin(each.points, _POINTS_OF_PAST_RUN)
+                each.kept = curve.thin(each.points, _POINTS_OF_PAST_RUN)
         self.start, self.outline = _order(at), _outline(key, at)
         self.series.append(Series(run + 1))
         return self.series[-1]
