@@ -61,6 +61,10 @@ SINGLE = {
     "dates": "Fri Jan 31 23:59:59 step 1 loss=2|Sat Feb 1 00:00:09 step 2 loss=1",
     "steps within epochs": "Epoch 1|step 5/9 loss=2|Epoch 2|step 5/9 loss=1",
     "epochs with no such word": "Train: 1 [5/9] loss=2|Train: 2 [5/9] loss=1",
+    "a rounded epoch": "{'loss': 2, 'epoch': 0.01}|{'loss': 1, 'epoch': 0.01}",
+    "a share of an epoch": "Epoch 1, 25%: loss=2|Epoch 1, 50%: loss=1",
+    "a counter behind the epoch": "Epoch 1/4 (25/90) loss=2|Epoch 1/4 (50/90) loss=1",
+    "an episode's length": "step 90, episode 1, loss=2|step 12, episode 2, loss=1",
     "passes": "Test: [0/9] loss: 7|Test: [9/9] loss: 2|Test: [0/9] loss: 0|Test: [9/9] loss: 1|Test: [0/9] loss: 0",
     "passes that print no last batch": (
         "Epoch 1 [0/9] loss 7.0 (7.0)|Epoch 1 [5/9] loss 3.0 (2.0)|"

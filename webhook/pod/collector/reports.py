@@ -52,10 +52,11 @@ class Position:
 
     step: int | None = None
     epoch: float | None = None
-    counts: tuple[int, ...] = ()  # all that the line counts besides epochs, the step too, from left to right
+    counts: tuple[int, ...] = ()  # all that the line counts besides epochs, the step too, the coarsest first
     fraction: tuple[int, int] | None = None  # its last counter of the form 3/78
     fold: int | None = None
     repeat: Repeat = Repeat.NO
+    is_rounded: bool = False  # its epoch has decimals, so the next report may well have the same
 
 
 class ReportSink(Protocol):

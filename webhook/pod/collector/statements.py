@@ -107,7 +107,8 @@ class Statement:
         if series.counts is None or _order(at) > _order_of(series) or passes.starts_pass(series, key, at):
             return True
         if _order(at) == _order_of(series):
-            return self.is_coarse or bool(at.repeat) or self._has(BAR) or not (at.counts or self._has(EPOCH))
+            is_exact = at.counts or (self._has(EPOCH) and not at.is_rounded)
+            return self.is_coarse or bool(at.repeat) or self._has(BAR) or not is_exact
         if self._has(EPOCH):
             return bool(at.repeat) and at.epoch == series.epoch
         # An epoch from a line above may be no more than a remark, and batches start over in every epoch.

@@ -60,7 +60,9 @@ class JsonReader:
         words = [BATCH if key in BATCH_NAMES else COUNTER for key in others] + [STEP] * len(steps)
         words += [EPOCH] * ("epoch" in counted) + [f"{key}{counted[key]:.0f}" for key in _SPEAKERS if key in counted]
         counts = (*(int(counted[key]) for key in others), *steps)
-        return Position(steps[0] if steps else None, self._context.epoch, counts), wording.joined(words)
+        at = Position(steps[0] if steps else None, self._context.epoch, counts)
+        at.is_rounded = isinstance(record.get("epoch"), float)
+        return at, wording.joined(words)
 
 
 def record_in(line: str) -> dict[str, object] | None:

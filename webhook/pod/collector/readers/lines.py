@@ -35,7 +35,19 @@ _EPOCH = re.compile(rf"{_NOT_A_POSITION}epoch{_BEFORE_COUNT}([0-9]{{1,9}}+(?:\.[
 _ANOTHER_EPOCH = re.compile(r"\b(?:at|from|to|until|after|of|every|last) $|\($", re.IGNORECASE)
 # Other things that a line counts: 3/78 in brackets or after a word for it, `batch 3`, `Train: 3 [`, and `[1, 200]`.
 BATCH_NAMES = ("batch", "batch_id", "batch_idx", "minibatch")
-COUNT_NAMES = (*BATCH_NAMES, "it", "itr", "ep", "episode", "round", "generation", "timestep", "timesteps")
+COUNT_NAMES = (
+    *BATCH_NAMES,
+    "it",
+    "itr",
+    "iters",
+    "idx",
+    "ep",
+    "episode",
+    "round",
+    "generation",
+    "timestep",
+    "timesteps",
+)
 _MOST_COUNTS = 4
 _WHOLE = "[0-9]{1,15}+"
 _FRACTION = re.compile(
@@ -51,6 +63,8 @@ _COUNT = re.compile(
     rf"|(?<=[0-9\]] )\[ *+({_WHOLE})\]|(?<=\])\[ *+({_WHOLE})\](?=[ :\t])",
     re.IGNORECASE,
 )
+_LETTER_COUNT = re.compile(rf"(?<![\w/.-])(?:i ?[=:] ?|E(?=[0-9]{{1,3}} ))({_WHOLE}){_AFTER_COUNT}")
+_WITHIN_EPOCH = re.compile(rf"(?:/[0-9]++)?[\])]?[ ,:|(]++({_WHOLE})(?:%|/({_WHOLE})(?![/\w]))")  # follows the epoch
 _AMOUNT = re.compile(rf"(?<![\w.,/])({_WHOLE}) (?:batches|steps|iters|iterations|samples|examples)\b")
 # Who printed the line: a word and its number, or a launcher's `[2]`, `[1,2]<stdout>:` or `2:` before the epoch.
 SPEAKER = re.compile(
@@ -163,16 +177,22 @@ def position_spans(line: str) -> PositionSpans:
     taken = {span.start for span in speakers.values()} | ({epoch.start(1)} if epoch else set())
     # A bar's counter starts over whenever it likes.
     fractions = [] if bar else [each for each in _FRACTION.finditer(line) if each.start(1) not in taken]
+    within = _WITHIN_EPOCH.match(line, epoch.end()) if epoch and not bar else None
+    fractions = fractions or ([within] if within and within[2] else [])
+    letters = () if bar else _LETTER_COUNT.finditer(line)
     named = [] if bar else list(_COUNT.finditer(line))
     amounts = _AMOUNT.finditer(line) if epoch and not bar else ()
     counts = {each.span(group) for each in named for group in range(2, 8) if each[group]}
-    counts |= {each.span(1) for each in (*fractions, *amounts, step) if each}
+    counts |= {each.span(1) for each in (*fractions, *amounts, *letters, within, step) if each}
+    # An episode or a round has steps within it, wherever it stands in the line.
+    outer = {each.span(2) for each in named if each[1] and each[1].lower() in ("episode", "round", "generation")}
+    ordered = sorted(counts, key=lambda span: (span not in outer, span))
     return PositionSpans(
         step=step and slice(*step.span(1)),
         epoch=epoch and slice(*epoch.span(1)),
         is_heading=bool(epoch and not _ANOTHER_EPOCH.search(line, max(epoch.start() - 8, 0), epoch.start())),
         redrawn=Repeat.NO if not bar else Repeat.REDRAWN if epoch else Repeat.REDRAWN_WITHIN_EPOCH,
-        counts=tuple(slice(*span) for span in sorted(counts) if span[0] not in taken)[:_MOST_COUNTS],
+        counts=tuple(slice(*span) for span in ordered if span[0] not in taken)[:_MOST_COUNTS],
         fraction=(slice(*fractions[-1].span(1)), slice(*fractions[-1].span(2))) if fractions else None,
         counts_batches=any((each[1] or "").lower() in BATCH_NAMES for each in named),
         speakers=tuple(speakers.items()),
@@ -209,6 +229,6 @@ def position(line: str, spans: PositionSpans, context: ReaderContext) -> Positio
         counts: tuple[int, ...] = (step,)
     else:
         counts = tuple([int(line[span].replace(",", "")) for span in count_spans])
-    return Position(
-        step, epoch, counts, fraction and (int(line[fraction[0]]), int(line[fraction[1]])), context.fold, redrawn
-    )
+    done_of_all = fraction and (int(line[fraction[0]]), int(line[fraction[1]]))
+    is_rounded = epoch_span is not None and "." in line[epoch_span]
+    return Position(step, epoch, counts, done_of_all, context.fold, redrawn, is_rounded)
