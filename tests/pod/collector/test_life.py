@@ -53,7 +53,7 @@ def test_a_trainer_that_ended_before_the_collector_listened_neither_loses_its_me
 
 def test_the_volume_gets_back_the_room_of_what_was_read(pod):
     pod.start()
-    pod.print(("chatter " * 500 + "loss=1\n") * 2000)
+    pod.print(("chatter " * 500 + "\nloss=1\n") * 2000)
     pod.counted(2000)
     pod.kill()
     pod.start()

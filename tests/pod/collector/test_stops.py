@@ -122,7 +122,7 @@ def test_a_rule_in_a_whole_run_is_reported_and_only_the_controller_stops_the_pod
     (tmp_path / "control").touch()
     result = run.print(lines(1, 2, 30))
     assert (result.rule_fired.observed, result.stopped_by, run.is_told_to_stop) == (30, None, False)
-    (tmp_path / "control").write_text(encode_breach(result.rule_fired))
+    (tmp_path / "control").write_text(encode_breach(result.rule_fired, "2031-01-05T09:12:01Z"))
     assert run.exit(143).stopped_by == result.rule_fired
 
 
@@ -131,7 +131,7 @@ def test_the_controllers_order_counts_only_if_the_trainer_still_ran(tmp_path, en
     run = Run(tmp_path, control=str(tmp_path / "control"))
     if end is not None:
         run.exit(end)
-    (tmp_path / "control").write_text(encode_breach(ORDER))
+    (tmp_path / "control").write_text(encode_breach(ORDER, "2031-01-05T09:12:01Z"))
     assert run.read().stopped_by is None
     assert (run.read() if end else run.exit("143 stopped")).stopped_by == expected
 
