@@ -29,7 +29,7 @@ rules:
   resources: [trainjobs]
   verbs: [get]
 - apiGroups: [kubeflow.org]
-  resources: [pytorchjobs, tfjobs, mpijobs, xgboostjobs, paddlejobs, jaxjobs, mxjobs]
+  resources: [pytorchjobs, tfjobs, mpijobs, xgboostjobs, paddlejobs, jaxjobs, mxjobs, trials]
   verbs: [get]
 - apiGroups: [argoproj.io]
   resources: [workflows]

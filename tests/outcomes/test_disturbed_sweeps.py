@@ -56,7 +56,7 @@ def disturb(cluster, draw, *, loses_collectors):
 
 
 def winner_of(cluster, *, by_best=False):
-    winner = rank(cluster.trials(), None, None, by_best).winner
+    winner = rank(cluster.trials(), None, None, "best" if by_best else None).winner
     return winner and winner.sweep.index
 
 

@@ -21,6 +21,7 @@ from webhook.outcomes.status.model import STATES
 @click.option("-n", "--namespace", metavar="NAME", help="By default that of the kubeconfig's context.")
 @click.option("-A", "--all-namespaces", is_flag=True, help="The trials of every namespace.")
 @click.option("--experiment", metavar="NAME", help="Only the trials of this experiment, or of the Job of this name.")
+@click.option("--trial", metavar="NAME", help="One trial in full: its attempts, what it used, and why it failed.")
 @click.option("--all-runs", is_flag=True, help="Also the earlier Jobs of the same name; by default only the latest.")
 @click.option("--sort", metavar="METRIC", help="Rank by this metric; by default the objective, or the first metric.")
 @click.option(
@@ -31,9 +32,7 @@ from webhook.outcomes.status.model import STATES
 @click.option(
     "--rank-by",
     type=click.Choice(["last", "best"]),
-    default="last",
-    show_default=True,
-    help="Each trial's last value, or the best that it ever had.",
+    help="Each trial's last value, or the best that it ever had. By default the last, or for Katib's as Katib does.",
 )
 @click.option(
     "--state",

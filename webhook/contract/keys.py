@@ -27,7 +27,8 @@ RANK_ID = "trialhook.dev/rank-id"  # in a run of several pods: one of them, with
 STUCK = "trialhook.dev/stuck"  # the profiles' thresholds, as JSON in seconds
 STOP = "trialhook.dev/stop"  # set by the controller, to the JSON of the Breach that stops the pod
 ENDED = "trialhook.dev/ended"  # set by the controller on what it ends as stuck, to the JSON of the reason
-WRITTEN_BY_US = (ORIGINAL, RUN_ID, RANK_ID, STUCK, STOP, ENDED)
+USER = "trialhook.dev/user"  # who created the trial
+WRITTEN_BY_US = (USER, ORIGINAL, RUN_ID, RANK_ID, STUCK, STOP, ENDED)
 
 RESULT_FINALIZER = "trialhook.dev/result"  # holds a pod until the controller has stored its result
 STUCK_CONDITION = "trialhook.dev/Stuck"  # on a pod that the controller ends; a sweep does not retry its index

@@ -20,6 +20,7 @@ from webhook.contract.curve import Metric
 VERSION = 1
 LONGEST_MESSAGE = 4096  # the kubelet's limit for one container
 SHORTEST_MESSAGE = 64  # holds the version, the exit code and `partial`
+MOST_LAST_BYTES = 2048  # of `last_lines`, in at most 64 lines
 _MOST_ENTRIES = curve.MOST_POINTS  # read from any one list or map; no collector of ours writes more
 
 _T = TypeVar("_T")
@@ -32,6 +33,13 @@ class Ending(enum.StrEnum):
     STOPPED = "stopped"  # by a rule
     INTERRUPTED = "interrupted"  # from outside, whatever its exit code: by an eviction, a deletion or a suspension
     CRASHED = "crashed"
+
+
+class Usage(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    """What the trainer's container used. A figure is None where it could not be read."""
+
+    peak_memory_bytes: int | None = None
+    cpu_seconds: float | None = None
 
 
 class Breach(Struct, frozen=True):
@@ -66,6 +74,8 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="came
     rule_fired: Breach | None = None  # in a run of several pods, which only the controller can stop
     missing: dict[str, str] = {}  # a hint for each name
     problems: list[str] = []
+    usage: Usage | None = None
+    last_lines: list[str] = []  # of an attempt that crashed, masked
 
 
 def encode(result: Result, limit: float = math.inf) -> bytes:
@@ -136,7 +146,7 @@ def _shorter_forms(result: Result) -> Iterator[Result]:
         metrics = {name: _shortened(each, points) for name, each in result.metrics.items()}
         form = replace(result, metrics=metrics, partial=True)
         yield form
-    form = replace(form, missing=dict.fromkeys(result.missing, ""), problems=[])
+    form = replace(form, missing=dict.fromkeys(result.missing, ""), problems=[], last_lines=[])
     yield form
     last_values = [(name, Metric(each.last, unsure=each.unsure)) for name, each in result.metrics.items()]
     yield replace(form, metrics=dict(last_values))
@@ -167,7 +177,15 @@ def read(fields: dict[str, Any]) -> Result:
         rule_fired=_read_breach(rule_fired) if rule_fired else None,
         missing={name: _or_default(hint, "") for name, hint in _entries(fields.get("missing")).items()},
         problems=problems,
+        usage=_read_usage(_entries(fields.get("usage"))),
+        last_lines=[each[:MOST_LAST_BYTES] for each in _items(fields.get("lastLines")) if isinstance(each, str)],
     )
+
+
+def _read_usage(fields: dict[str, object]) -> Usage | None:
+    peak, seconds = fields.get("peakMemoryBytes"), _number(fields.get("cpuSeconds"))
+    usage = Usage(peak if _is_step(peak) and peak > 0 else None, seconds if seconds and 0 < seconds < 2**63 else None)
+    return usage if usage != Usage() else None
 
 
 def _read_metric(fields: dict[str, object]) -> Metric | None:

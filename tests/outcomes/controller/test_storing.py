@@ -5,7 +5,7 @@ from urllib.request import urlopen
 import pytest
 
 from tests.outcomes.controller.trials import ago, controller, losses
-from tests.support import objects
+from tests.support import katib, objects
 from tests.support.cli import trialhook
 from tests.support.waiting import until
 
@@ -161,6 +161,18 @@ def test_a_trial_is_stored_as_ended_when_its_owner_says_so_although_its_pods_are
     until(lambda: trials.status("steps", "Running")["metrics"])
     workflow["status"]["phase"] = "Succeeded"
     assert trials.status("steps", "Succeeded")["metrics"]["loss"]["last"] == 1
+
+
+def test_a_trial_that_katib_stops_early_is_stored_with_the_metrics_that_katib_fetches_afterwards(trials):
+    trial = katib.trial("stopped") | {"status": {"conditions": [{"type": "EarlyStopped", "status": "True"}]}}
+    job = trials.job("stopped", experiment="tune", template=objects.template())
+    job["metadata"] |= objects.owned_by(trials.api.put(trial))
+    pod = trials.pod(trials.api.put(job))
+    for obj in (job, pod):
+        trials.api.delete(obj)
+    trials.status("stopped", "EarlyStopped")
+    trial["status"]["observation"] = {"metrics": [{"name": "accuracy", "min": "0.1", "max": "0.3", "latest": "0.2"}]}
+    assert until(lambda: trials.status("stopped", "EarlyStopped")["metrics"])["accuracy"]["max"] == 0.3
 
 
 def free_port():

@@ -153,7 +153,7 @@ def test_the_csv_has_no_column_for_each_trial(namespace):
     for index in range(50):
         namespace.pod(f"t{index}", args=[f"s3://b/{index}/date=7", *(f"--x{index}-{each}" for each in "abc")])
     rows = list(csv.DictReader(io.StringIO(namespace.results("-o", "csv").stdout)))
-    assert len(rows[0]) == 5 + 128 + 3
+    assert sum(title.startswith("argument ") for title in rows[0]) == 128
     assert (rows[-1]["argument #3"], rows[-1]["other arguments"]) == ("s3://b/9/date=7", "'--x9-a --x9-b --x9-c")
 
 

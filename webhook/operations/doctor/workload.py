@@ -27,9 +27,13 @@ _RESOLVE_SECONDS = 30
 
 
 async def explain(api: Api, namespace_name: str, kind: str, name: str) -> AsyncIterator[Finding]:
-    """Yield whether a Pod or Job is a trial and why, and what holds it up. Raise Failure if it does not exist."""
+    """Yield whether a Pod or Job is a trial and why, and what holds it up. Raise Failure if it is unknown."""
     namespace = await namespaces.read(api, namespace_name)
-    obj = await _read_workload(api, namespace_name, kind, name)
+    reference = objects.reference("batch/v1" if kind == "Job" else "v1", kind, name, namespace_name)
+    if not (obj := await api.get(objects.path(reference))):
+        for finding in await _explain_stored(api, reference):
+            yield finding
+        return
     pod = obj["spec"]["template"] if kind == "Job" else obj
     trial_name = objects.labels(pod).get(keys.TRIAL)
     if _was_mutated(pod):
@@ -44,16 +48,25 @@ async def explain(api: Api, namespace_name: str, kind: str, name: str) -> AsyncI
         yield failed(f"its pods are refused: {refusal}", "do as that says; the Job keeps trying")
 
 
-async def _read_workload(api: Api, namespace: str, kind: str, name: str) -> Json:
-    api_version = "batch/v1" if kind == "Job" else "v1"
-    reference = objects.reference(api_version, kind, name, namespace)
-    if obj := await api.get(objects.path(reference)):
-        return obj
-    known = [each["metadata"]["name"] for each in await objects.list_all(api, api_version, kind, namespace)]
-    raise Failure(
-        f"there is no {objects.title(reference)}{suggest(name, known)}; "
-        "check the name, and give its namespace first: trialhook doctor NAMESPACE pod/NAME"
+async def _explain_stored(api: Api, reference: Json) -> list[Finding]:
+    """Return what is stored of a Pod or Job that is gone. Raise Failure if there is nothing."""
+    namespace, name = reference["metadata"]["namespace"], reference["metadata"]["name"]
+    stored = [
+        trial
+        for trial in await read_trials(api, LogReplay, namespace)
+        if name in (trial.name, trial.sweep and trial.key.experiment, *(attempt.pod for attempt in trial.history))
+    ]
+    if not stored:
+        others = await objects.list_all(api, reference["apiVersion"], reference["kind"], namespace)
+        raise Failure(
+            f"there is no {objects.title(reference)}{suggest(name, [each['metadata']['name'] for each in others])}; "
+            "check the name, and give its namespace first: trialhook doctor NAMESPACE pod/NAME"
+        )
+    what = (
+        f"its trial is stored as {stored[-1].state}" if len(stored) == 1 else f"{len(stored)} of its trials are stored"
     )
+    more = f"`trialhook results -n {namespace} --trial {stored[-1].name}` shows one in full"
+    return [ok(f"it is gone, but {what}; {more}"), *trials.explain_problems(stored)]
 
 
 async def _problems_of_its_trials(api: Api, obj: Json, trial_name: str) -> list[Finding]:

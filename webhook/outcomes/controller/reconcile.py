@@ -16,8 +16,8 @@ from webhook.outcomes.controller.polling import LogPoller
 from webhook.outcomes.controller.store import ResultStore
 from webhook.outcomes.observer.owners import read_owner
 from webhook.outcomes.observer.trials import read_warnings
-from webhook.outcomes.status import objects, owners, reasons, stuck
-from webhook.outcomes.status.derive import is_final, status_of
+from webhook.outcomes.status import objects, reasons, stuck
+from webhook.outcomes.status.derive import awaits_katib, needs_owner, status_of
 from webhook.outcomes.status.model import SUCCESSFUL, Observations, Owner, Reason, TrialKey, TrialStatus, WarningEvent
 from webhook.outcomes.status.runs import TrialRun, runs_of
 
@@ -102,7 +102,7 @@ class Reconciler:
         """Adds what no watch brings: the Events of a run that waits, and its owner."""
         if (_unexplained_wait(run, seen.now) or 0) > _EVENTS_SECONDS:
             seen = dataclasses.replace(seen, warnings=await self._warnings_in(run.key.namespace))
-        if owners.first_above(run) and not is_final(run):
+        if needs_owner(run):
             age = (seen.now - memory.owner_read).total_seconds() if memory.owner_read else _NEVER
             if age >= _OWNER_SECONDS or not any(map(objects.is_active, run.pods)):
                 memory.owner, memory.owner_read = await read_owner(self._api, run), seen.now
@@ -219,7 +219,8 @@ def _unexplained_wait(run: TrialRun, now: datetime) -> float | None:
 def _next_look(run: TrialRun, trial: TrialStatus, now: datetime) -> float:
     """The seconds until the run needs another look although none of its Pods or Jobs has changed."""
     if trial.has_ended:
-        return _NEVER
+        is_recent = trial.ended and (now - trial.ended).total_seconds() < _RECENT_SECONDS
+        return _EVENTS_SECONDS if is_recent and awaits_katib(trial) else _NEVER
     active = list(filter(objects.is_active, run.pods))
     waits = [_unexplained_wait(run, now)]
     if trial.owner:  # owners are not watched, since their kinds may not be installed

@@ -7,16 +7,20 @@ import re
 from collections import Counter
 from datetime import datetime
 
+import msgspec
 from msgspec.structs import asdict
 
-from webhook.contract.result import VERSION, jsonable
+from webhook.contract.collector import goal_of
+from webhook.contract.direction import Goal
+from webhook.contract.result import VERSION, Usage, jsonable
 from webhook.errors import printable
-from webhook.kube import Json
+from webhook.kube import Json, quantities
 from webhook.outcomes.leaderboard.ranking import Ranking, metric_names
 from webhook.outcomes.leaderboard.table import notes_on
-from webhook.outcomes.status.model import TrialStatus
+from webhook.outcomes.status.model import Attempt, TrialStatus
 
 _MAX_PARAMETER_COLUMNS = 128  # or parameters named differently in each trial would each add a column
+_MAX_RESOURCE_COLUMNS = 16
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 
 
@@ -34,12 +38,12 @@ def as_json(ranking: Ranking, now: datetime, indent: int | None) -> str:
 
 
 def as_csv(ranking: Ranking, now: datetime, with_namespaces: bool) -> str:
-    differences = list(map(ranking.differences, ranking.trials))
+    differences = list(map(ranking.parameters.without_repeats, ranking.trials))
     counts = Counter(each.name for found in differences for each in found)
     commonest = dict(counts.most_common(_MAX_PARAMETER_COLUMNS))
     options, metrics = [name for name in counts if name in commonest], metric_names(ranking.trials)
 
-    extras = _optional_columns(ranking, with_namespaces)  # they come last, so that the others keep their places
+    extras = _later_columns(ranking, with_namespaces)  # they come last, so that the others keep their places
     if len(counts) > len(options):
         extras["other arguments"] = [
             " ".join(each.written for each in found if each.name not in commonest) for found in differences
@@ -57,15 +61,43 @@ def as_csv(ranking: Ranking, now: datetime, with_namespaces: bool) -> str:
     return text.getvalue()
 
 
-def _optional_columns(ranking: Ranking, with_namespaces: bool) -> dict[str, list[object]]:
-    columns: dict[str, list[object]] = {}
-    if with_namespaces:
-        columns["namespace"] = [trial.key.namespace for trial in ranking.trials]
-    if (criterion := ranking.criterion) and criterion.by_best:
-        columns[f"best {criterion.metric}"] = [jsonable(criterion.score(trial)) for trial in ranking.trials]
-    columns["started"] = [trial.started and trial.started.isoformat() for trial in ranking.trials]
-    columns["run id"] = [trial.run_id for trial in ranking.trials]
+def _later_columns(ranking: Ranking, with_namespaces: bool) -> dict[str, list[object]]:
+    trials, criterion = ranking.trials, ranking.criterion
+    columns: dict[str, list[object]] = {"namespace": [each.key.namespace for each in trials]} if with_namespaces else {}
+    if criterion and criterion.by_best:
+        columns[f"best {criterion.metric}"] = [jsonable(criterion.score(trial)) for trial in trials]
+    usages = [trial.result.usage or Usage() for trial in trials]
+    columns |= {
+        "started": [trial.started and trial.started.isoformat() for trial in trials],
+        "run id": [trial.run_id for trial in trials],
+        "user": [trial.user for trial in trials],
+        "peak memory bytes": [usage.peak_memory_bytes for usage in usages],
+        "cpu seconds": [usage.cpu_seconds for usage in usages],
+    }
+    for resource in list(dict.fromkeys(name for trial in trials for name in trial.requests))[:_MAX_RESOURCE_COLUMNS]:
+        columns[f"requested {resource}"] = [_as_number(trial.requests.get(resource)) for trial in trials]
+    for name in metric_names(trials):
+        goal = criterion.goal if criterion and criterion.metric == name else None
+        columns.setdefault(f"best {name}", [jsonable(_best(trial, name, goal)) for trial in trials])
+    metrics = [trial.result.metrics.get(criterion.metric) if criterion else None for trial in trials]
+    columns["last position"] = [(each.epochs or each.steps)[-1] if each and each.steps else None for each in metrics]
     return columns
+
+
+def _best(trial: TrialStatus, name: str, goal: Goal | None) -> float | None:
+    """None also where nothing says which end is best."""
+    if not (metric := trial.result.metrics.get(name)):
+        return None
+    return {"minimize": metric.min, "maximize": metric.max, None: None}[goal or goal_of(name, trial.objective)]
+
+
+def _as_number(quantity: str | None) -> float | str | None:
+    """Cores, bytes or devices, which can be summed."""
+    try:
+        amount = quantities.parse(quantity) if quantity else None
+    except ValueError:
+        return quantity
+    return amount if amount is None else int(amount) if amount.denominator == 1 else float(amount)
 
 
 def _no_formula(value: object) -> str:
@@ -92,10 +124,25 @@ def _trial_as_json(trial: TrialStatus, ranking: Ranking, now: datetime) -> Json:
         "seconds": trial.seconds(now),
         "image": trial.image,
         "parameters": {each.name: each.value for each in trial.parameters},
-        "arguments": {each.name: each.value for each in ranking.differences(trial)},
+        "arguments": {each.name: each.value for each in ranking.parameters.of(trial)},
         "metrics": {name: asdict(metric) for name, metric in result.metrics.items()},
         "missing": list(result.missing),
         "stoppedBy": result.stopped_by and asdict(result.stopped_by),
         "ruleFired": result.rule_fired and asdict(result.rule_fired),
+        "user": trial.user or None,
+        "requests": dict(trial.requests),
+        "usage": result.usage and msgspec.to_builtins(result.usage),
+        "lastLines": result.last_lines,
+        "history": [_attempt_as_json(attempt) for attempt in trial.history],
         "notes": notes_on(trial),
+    }
+
+
+def _attempt_as_json(attempt: Attempt) -> Json:
+    return {
+        "pod": attempt.pod,
+        "started": attempt.start_time and attempt.start_time.isoformat(),
+        "ending": attempt.ending,
+        "reason": attempt.reason or None,
+        "exitCode": attempt.exit_code,
     }

@@ -108,12 +108,12 @@ def _steps(metric: Metric) -> Sequence[float]:
 
 def _scores_by_parameter(ranking: Ranking, criterion: Criterion) -> dict[str, list[tuple[str, int]]]:
     """For each parameter that varies, its value in each competing trial, with that trial's place."""
-    found, redundant = defaultdict(list), ranking.redundant_arguments()
+    found = defaultdict(list)
     for place, trial in enumerate(ranking.trials):
         if criterion.competes(trial) and abs(criterion.score(trial) or 0) < _LARGEST:
-            for each in ranking.differences(trial):
+            for each in ranking.parameters.without_repeats(trial):
                 found[each.name].append((each.value, place))
-    varying = [name for name, points in found.items() if name not in redundant and len(dict(points)) > 1]
+    varying = [name for name, points in found.items() if len(dict(points)) > 1]
     return {name: found[name] for name in varying[:_MAX_PANELS]}
 
 

@@ -1,4 +1,4 @@
-"""Trials compared with each other: which metrics they have, what tells them apart, and which is best."""
+"""Trials compared with each other: which metrics they have, and which is best."""
 
 import math
 from collections import Counter
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from webhook.contract.collector import Objective
 from webhook.contract.direction import Goal, goal_by_name
-from webhook.contract.parameters import Parameter
+from webhook.outcomes.leaderboard.differences import Differences
 from webhook.outcomes.status.model import STATES, SUCCESSFUL, TrialStatus
 from webhook.outcomes.status.reasons import LEAVE_RESULT_OPEN
 
@@ -20,7 +20,11 @@ class Criterion(NamedTuple):
 
     metric: str
     goal: Goal | None  # None if nothing says for certain whether lower or higher is better
-    by_best: bool  # whether a trial's best value counts, or its last
+    value: str  # which of a trial's values counts: "last", "min" or "max"
+
+    @property
+    def by_best(self) -> bool:
+        return self.value != "last"
 
     @property
     def direction(self) -> str | None:
@@ -29,8 +33,8 @@ class Criterion(NamedTuple):
     def score(self, trial: TrialStatus) -> float | None:
         if not (found := trial.result.metrics.get(self.metric)):
             return None
-        best = {"minimize": found.min, "maximize": found.max, None: None}[self.goal]
-        return best if self.by_best and best is not None else found.last
+        extreme = {"min": found.min, "max": found.max}.get(self.value)
+        return found.last if extreme is None else extreme
 
     def competes(self, trial: TrialStatus) -> bool:
         """Whether the trial can win: it finished or was stopped, all of it was read, and its score is finite."""
@@ -54,7 +58,7 @@ class Doubt(NamedTuple):
 class Ranking:
     trials: list[TrialStatus]  # the best first
     criterion: Criterion | None  # None if no trial has a metric
-    shared: frozenset[tuple[str, str]]  # the parameters and values that all trials have, even filtered-out ones
+    parameters: Differences  # among all trials, even filtered-out ones
     has_reruns: bool  # whether two trials have one name, even filtered-out ones
     doubt: Doubt | None = None
 
@@ -64,42 +68,32 @@ class Ranking:
             return None
         return self.trials[0] if self.criterion.competes(self.trials[0]) else None
 
-    def differences(self, trial: TrialStatus) -> list[Parameter]:
-        """The parameters that tell a trial from the others."""
-        return [each for each in trial.parameters if each[:2] not in self.shared]
-
-    def redundant_arguments(self) -> set[str]:
-        """The arguments that only repeat a variable, as `--lr=$(LR)` does, in every trial that has them."""
-        repeated: dict[str, set[str]] = {}  # for each argument, the variables that always have its value
-        for parameters in map(self.differences, self.trials):
-            for name, value, _ in parameters:
-                if not name.isidentifier():
-                    same = {each.name for each in parameters if each.value == value and each.name.isidentifier()}
-                    repeated[name] = repeated.get(name, same) & same
-        return {name for name, variables in repeated.items() if variables}
-
 
 def rank(
-    trials: Sequence[TrialStatus], metric: str | None, best: str | None, by_best: bool, states: Container[str] = STATES
+    trials: Sequence[TrialStatus],
+    metric: str | None,
+    best: str | None,
+    rank_by: str | None,
+    states: Container[str] = STATES,
 ) -> Ranking:
     """Sorts the trials that are in one of the `states`, the best first.
 
     `metric`, and `best` ("lowest" or "highest"), default to the trials' objective. Without one, the first metric is
-    used, in the direction that its name implies.
+    used, in the direction that its name implies. `rank_by` is "last" or "best".
     """
-    values = [{each[:2] for each in trial.parameters} for trial in trials]
-    shared = frozenset(set.intersection(*values) if values else ())
+    differences = Differences(trials)
     has_reruns = len({trial.key for trial in trials}) < len(trials)
     chosen = [trial for trial in trials if trial.state in states]
     objectives = [trial.objective for trial in trials if trial.objective]
     metric = metric or next(iter([*(each.name for each in objectives), *metric_names(trials)]), None)
     if not metric:
-        return Ranking(chosen, None, shared, has_reruns)
-    criterion = Criterion(metric, _GOALS[best] if best else _goal(metric, objectives), by_best)
+        return Ranking(chosen, None, differences, has_reruns)
+    goal = _GOALS[best] if best else _goal(metric, objectives)
+    criterion = Criterion(metric, goal, _value_that_counts(trials, metric, goal, rank_by))
     chosen.sort(key=lambda trial: _place(trial, criterion))
     doubt = _doubt_about_direction(criterion) or _doubt_about_trials(chosen, criterion)
     return Ranking(
-        chosen, criterion, shared, has_reruns, doubt or (missing_points(trials) if states is STATES else None)
+        chosen, criterion, differences, has_reruns, doubt or (missing_points(trials) if states is STATES else None)
     )
 
 
@@ -108,6 +102,14 @@ def _goal(metric: str, objectives: list[Objective]) -> Goal | None:
     if len(goals) > 1:
         return None
     return goals.pop() if goals else goal_by_name(metric)
+
+
+def _value_that_counts(trials: Sequence[TrialStatus], metric: str, goal: Goal | None, rank_by: str | None) -> str:
+    """By default the last, but Katib's trials are ranked as Katib ranks them."""
+    if rank_by == "best" and goal:
+        return "min" if goal == "minimize" else "max"
+    strategies = {trial.ranked_by for trial in trials if trial.main_metric == metric}
+    return "last" if rank_by or len(strategies) != 1 else strategies.pop() or "last"
 
 
 def _place(trial: TrialStatus, criterion: Criterion) -> tuple[int, int, bool, float]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import shutil
 import sys
 import time
 from collections.abc import AsyncIterator, Callable
@@ -11,8 +12,9 @@ from datetime import UTC, datetime
 from webhook.errors import BadInput, Failure, printable, suggest
 from webhook.kube.client.api import Api, ApiError, connect
 from webhook.outcomes.leaderboard import export, table
+from webhook.outcomes.leaderboard.detail import detail
 from webhook.outcomes.leaderboard.latest import latest_runs
-from webhook.outcomes.leaderboard.ranking import Ranking, metric_names, missing_points, rank
+from webhook.outcomes.leaderboard.ranking import Doubt, Ranking, metric_names, missing_points, rank
 from webhook.outcomes.observer.recovery import NewLogReader
 from webhook.outcomes.observer.trials import read_trials
 from webhook.outcomes.status import reasons
@@ -20,6 +22,7 @@ from webhook.outcomes.status.model import STATES, TrialStatus
 
 _REFRESH_SECONDS = 2
 _STORING_SECONDS = 10  # how long --wait gives the controller to store a trial whose Job has just been deleted
+_PIPE_WIDTH = 120
 _CLEAR_SCREEN = "\x1b[H\x1b[2J"
 _NO_TIME = datetime.fromtimestamp(0, UTC)
 
@@ -31,10 +34,11 @@ class ResultsOptions:
     namespace: str | None
     all_namespaces: bool
     experiment: str | None
+    trial: str | None
     all_runs: bool
     sort: str | None
     best: str | None
-    rank_by: str
+    rank_by: str | None
     states: tuple[str, ...]
     top: int | None
     output: str
@@ -65,6 +69,11 @@ async def show(
                 printed = content
                 if draw and (is_last or any(trial.result.metrics for trial in ranking.trials)):
                     draw(ranking)
+    if not options.trial:
+        _say_if_no_winner(ranking, options)
+
+
+def _say_if_no_winner(ranking: Ranking, options: ResultsOptions) -> None:
     # With --top, a pipeline takes the first row for the winner.
     if ranking.doubt and (options.wait or (options.top and not ranking.doubt.will_pass)):
         raise Failure(printable(f"there is no winner: {ranking.doubt.message}"))
@@ -115,8 +124,15 @@ def _check_metric(name: str | None, trials: list[TrialStatus]) -> None:
 
 
 def _filtered_ranking(trials: list[TrialStatus], options: ResultsOptions) -> Ranking:
-    ranking = rank(trials, options.sort, options.best, options.rank_by == "best", options.states or STATES)
-    return dataclasses.replace(ranking, trials=ranking.trials[: options.top])
+    ranking = rank(trials, options.sort, options.best, options.rank_by, options.states or STATES)
+    if not options.trial:
+        return dataclasses.replace(ranking, trials=ranking.trials[: options.top])
+    if not (chosen := [trial for trial in ranking.trials if options.trial in (trial.name, trial.run_id)]):
+        hint = suggest(options.trial, [trial.name for trial in trials])
+        raise Failure(printable(f"--trial: there is no trial {options.trial}{hint}; `trialhook results` lists them"))
+    # Among the others it has a rank. By itself it is the winner only if it is theirs.
+    doubt = None if ranking.winner is chosen[0] else Doubt("only one trial is shown", will_pass=True)
+    return dataclasses.replace(ranking, trials=chosen, doubt=doubt)
 
 
 def _redraws(options: ResultsOptions) -> bool:
@@ -131,11 +147,19 @@ def _print(ranking: Ranking, options: ResultsOptions, is_first: bool) -> None:
     print(_CLEAR_SCREEN if _redraws(options) else "" if is_first else "\n", end="")
     if options.output == "csv":
         print(export.as_csv(ranking, now, options.all_namespaces), end="", flush=True)
+    elif options.trial:
+        print("\n".join(detail(trial, now) for trial in ranking.trials), end="", flush=True)
     elif ranking.trials:
-        print(table.table(ranking, now, options.all_namespaces), end="", flush=True)
+        print(table.table(ranking, now, options.all_namespaces, _width(ranking)), end="", flush=True)
         print(table.notes(ranking.trials), end="", file=sys.stderr)
     else:
         print(_nothing_found(options), file=sys.stderr)
+
+
+def _width(ranking: Ranking) -> int | None:
+    """A pipe gets one experiment's table whole. Unrelated trials differ in too much for any width."""
+    experiments = {trial.key.experiment or trial.image for trial in ranking.trials}
+    return shutil.get_terminal_size((_PIPE_WIDTH, 0)).columns if sys.stdout.isatty() or len(experiments) > 1 else None
 
 
 def _nothing_found(options: ResultsOptions) -> str:

@@ -3,28 +3,65 @@
 import math
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
+from typing import TypeAlias
 
 from webhook.contract.result import jsonable, sparkline
 from webhook.errors import printable
 from webhook.outcomes.leaderboard.ranking import Ranking, metric_names
-from webhook.outcomes.status import reasons
+from webhook.outcomes.status import reasons, usage
 from webhook.outcomes.status.model import TrialStatus
 
 _WIDEST_PARAMETER = 48
+_GAP = "   "
+_NARROWEST_ARGUMENTS = 20
 _WIDEST_CELL = 160
 _LONGEST_NOTE = 700
 
 
-def table(ranking: Ranking, now: datetime, with_namespaces: bool) -> str:
-    """The table, with a line for each trial. Columns that would say nothing are left out."""
+_Column: TypeAlias = tuple[str, list[str]]  # a title and its cells
+
+
+def table(ranking: Ranking, now: datetime, with_namespaces: bool, width: int | None) -> str:
+    """The table, with a line for each trial. Columns that would say nothing are left out.
+
+    It is made to fit `width`, as far as its essential columns allow.
+    """
     columns = [*_trial_columns(ranking, now, with_namespaces), *_metric_columns(ranking)]
+    if width:
+        columns = _fitted(columns, ranking, width)
     padded = [_padded([shortened(cell, _WIDEST_CELL) or "-" for cell in [title, *cells]]) for title, cells in columns]
-    return "".join("   ".join(line).rstrip() + "\n" for line in zip(*padded, strict=True))
+    return "".join(_GAP.join(line).rstrip() + "\n" for line in zip(*padded, strict=True))
 
 
-def _trial_columns(ranking: Ranking, now: datetime, with_namespaces: bool) -> list[tuple[str, list[str]]]:
+def _fitted(columns: list[_Column], ranking: Ranking, width: int) -> list[_Column]:
+    """Gives up the other metrics first, the last one first, then the length of the arguments, then lesser columns."""
+
+    def excess() -> int:
+        widths = (max(map(_terminal_width, [title, *cells])) + len(_GAP) for title, cells in columns)
+        return sum(widths) - len(_GAP) - width
+
+    def narrow_arguments(least: int) -> None:
+        for place, (title, cells) in enumerate(columns):
+            if title == "ARGUMENTS" and excess() > 0:
+                room = max(max(map(_terminal_width, cells)) - excess(), least)
+                columns[place] = title, [shortened(cell, room) for cell in cells]
+
+    def drop(titles: Iterable[str]) -> None:
+        for title in titles:
+            if excess() > 0:
+                columns[:] = [column for column in columns if column[0] != title]
+
+    main_metric = ranking.criterion and ranking.criterion.metric
+    narrow_arguments(_WIDEST_PARAMETER)
+    drop(name for name in reversed(metric_names(ranking.trials)) if name != main_metric)
+    narrow_arguments(_NARROWEST_ARGUMENTS)
+    drop([*(title for title, _ in columns if title.startswith("CURVE (")), "ATTEMPTS", "ARGUMENTS", "DURATION"])
+    return columns
+
+
+def _trial_columns(ranking: Ranking, now: datetime, with_namespaces: bool) -> list[_Column]:
     """The title and cells of each column that describes the trials."""
     trials = ranking.trials
     columns = [("NAMESPACE", [trial.key.namespace for trial in trials])] if with_namespaces else []
@@ -38,13 +75,13 @@ def _trial_columns(ranking: Ranking, now: datetime, with_namespaces: bool) -> li
         columns.append(("REASON", [trial.reason.code if trial.reason else "" for trial in trials]))
     if any(trial.attempts > 1 for trial in trials):
         columns.append(("ATTEMPTS", [str(trial.attempts) for trial in trials]))
-    columns.append(("DURATION", [_duration(trial.seconds(now)) for trial in trials]))
+    columns.append(("DURATION", [duration(trial.seconds(now)) for trial in trials]))
     if any(cells := parameter_lines(ranking)):
         columns.append(("ARGUMENTS", cells))
     return columns
 
 
-def _metric_columns(ranking: Ranking) -> list[tuple[str, list[str]]]:
+def _metric_columns(ranking: Ranking) -> list[_Column]:
     trials, criterion = ranking.trials, ranking.criterion
     columns = []
     if criterion and criterion.by_best:
@@ -62,10 +99,7 @@ def _metric_columns(ranking: Ranking) -> list[tuple[str, list[str]]]:
 
 def parameter_lines(ranking: Ranking) -> list[str]:
     """For each trial, what tells it from the others, as it was written."""
-    redundant = ranking.redundant_arguments()
-    differences = [
-        [each for each in ranking.differences(trial) if each.name not in redundant] for trial in ranking.trials
-    ]
+    differences = map(ranking.parameters.without_repeats, ranking.trials)
     return [" ".join(shortened(each.written, _WIDEST_PARAMETER) for each in found) for found in differences]
 
 
@@ -91,6 +125,8 @@ def notes_on(trial: TrialStatus) -> list[str]:
     """Why it waits or has failed, the rule that fired, missing metrics and problems."""
     result = trial.result
     lines = [str(trial.reason)] if trial.reason else []
+    if trial.state == "Failed" and (last_line := next(filter(str.strip, reversed(result.last_lines)), None)):
+        lines.append(f"its last line was: {last_line.strip()}")
     if result.stopped_by:
         lines.append(f"stopped early by {result.stopped_by.describe()}")
     elif result.rule_fired:
@@ -99,7 +135,7 @@ def notes_on(trial: TrialStatus) -> list[str]:
     if result.incomplete and trial.reason != reasons.METRICS_LOST:
         lines.append("some of its reports were not read, so it may have had a better value than its curve shows")
     lines += [f"{name} is missing: {hint or 'never reported'}" for name, hint in result.missing.items()]
-    return lines + result.problems
+    return [*lines, *result.problems, *filter(None, [usage.advice(trial)])]
 
 
 def shortened(text: str, longest: int) -> str:
@@ -127,7 +163,7 @@ def _terminal_width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(each) in ("W", "F") else 1 for each in spacing)
 
 
-def _duration(seconds: int | None) -> str:
+def duration(seconds: int | None) -> str:
     if seconds is None:
         return ""
     minutes, hours = seconds // 60, seconds // 3600

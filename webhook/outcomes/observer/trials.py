@@ -10,11 +10,12 @@ from webhook.contract.kinds import RESULTS
 from webhook.kube import Json
 from webhook.kube.client.api import Api, ApiError
 from webhook.kube.kinds import EVENTS, JOBS, PODS, Kind
+from webhook.outcomes.observer import neighbours
 from webhook.outcomes.observer.owners import read_owner
 from webhook.outcomes.observer.pod import LOG_READS_AT_ONCE, LogAccess, PodObserver, observations_of
 from webhook.outcomes.observer.recovery import NewLogReader
-from webhook.outcomes.status import objects, owners, reasons, trial_result
-from webhook.outcomes.status.derive import all_runs, is_final, status_of
+from webhook.outcomes.status import objects, reasons, trial_result
+from webhook.outcomes.status.derive import all_runs, needs_owner, status_of
 from webhook.outcomes.status.model import Observations, TrialStatus, WarningEvent
 from webhook.outcomes.status.runs import TrialRun
 
@@ -34,7 +35,8 @@ async def read_trials(
         runs = await _read_runs(api, namespace, [f"{keys.TRIAL}={experiment}"])
     access = LogAccess(api, new_reader, asyncio.Semaphore(LOG_READS_AT_ONCE))
     seen = await _observe(access, runs)
-    return await asyncio.gather(*(_status_of(access, run, seen) for run in runs))
+    trials = await asyncio.gather(*(_status_of(access, run, seen) for run in runs))
+    return await neighbours.with_katibs(api, trials, namespace, experiment)
 
 
 async def _read_runs(api: Api, namespace: str, selectors: list[str]) -> list[TrialRun]:
@@ -46,7 +48,7 @@ async def _read_runs(api: Api, namespace: str, selectors: list[str]) -> list[Tri
 
 
 async def _status_of(access: LogAccess, run: TrialRun, seen: Observations) -> TrialStatus:
-    if owners.first_above(run) and not is_final(run):
+    if needs_owner(run):
         async with access.slots:
             owner = await read_owner(access.api, run)
         seen = dataclasses.replace(seen, owner=owner)
@@ -89,4 +91,6 @@ async def _observe(access: LogAccess, runs: list[TrialRun]) -> Observations:
     warnings: dict[str, WarningEvent] = {}
     for namespace in {run.key.namespace for run in runs if run.awaits_pod()}:
         warnings |= await read_warnings(access.api, namespace)
+    for namespace in {run.key.namespace for run in runs if run.may_be_queued()}:
+        warnings |= await neighbours.read_queue_reasons(access.api, namespace)
     return dataclasses.replace(observations_of(observers, datetime.now(UTC)), warnings=warnings)

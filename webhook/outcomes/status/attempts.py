@@ -53,6 +53,7 @@ def attempt_of(pod: Json, result: Result | None, ending: Ending | None) -> Attem
         ending=ending,
         reason=failure.code if failure else "",
         exit_code=_exit_code(pod, result),
+        usage=result.usage if result else None,
         read_to_end=ending is not None and was_read_to_end(pod, result),
         metrics=result.metrics if result else {},
     )
@@ -159,7 +160,13 @@ def _fuller(live: Attempt, stored: Attempt) -> Attempt:
         return attempt.read_to_end, sum(each.count or 0 for each in metrics), sum(len(each.curve) for each in metrics)
 
     best = max(live, stored, key=fullness)
-    return replace(live, metrics=best.metrics, read_to_end=best.read_to_end, exit_code=best.exit_code)
+    return replace(
+        live,
+        metrics=best.metrics,
+        read_to_end=best.read_to_end,
+        exit_code=best.exit_code,
+        usage=live.usage or stored.usage,
+    )
 
 
 def _leaves_no_gap(earlier: Metric | None, later: Metric) -> bool:

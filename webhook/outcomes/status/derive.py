@@ -1,20 +1,25 @@
 """Derives a run's status from its Pods, its Jobs, its owner, what their logs said, and what was stored of it."""
 
 import dataclasses
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from webhook.contract import keys
 from webhook.contract.collector import Arguments, Objective
-from webhook.contract.parameters import parameters_of
+from webhook.contract.parameters import Parameter, parameters_of
 from webhook.contract.result import Ending, Result
 from webhook.kube import Json
-from webhook.outcomes.status import members, objects, reasons, sweeps
+from webhook.outcomes.status import katib, members, objects, owners, reasons, sweeps, usage
 from webhook.outcomes.status.members import Member
 from webhook.outcomes.status.model import UNFINISHED, Observations, TrialKey, TrialStatus
 from webhook.outcomes.status.runs import TrialRun, key_of, runs_of, step_of
 from webhook.outcomes.status.state import has_failed, phase_of, state_of
+
+_OWN_VARIABLE = re.compile(r"\$(?:\(TRIAL_\w+\)|\{TRIAL_\w+\}|TRIAL_\w+)")
 
 
 def all_runs(pods: Iterable[Json], jobs: Iterable[Json], stored: Iterable[TrialStatus] = ()) -> list[TrialRun]:
@@ -29,8 +34,23 @@ def all_runs(pods: Iterable[Json], jobs: Iterable[Json], stored: Iterable[TrialS
 
 
 def status_of(run: TrialRun, seen: Observations) -> TrialStatus:
-    if run.stored and is_final(run):
-        return run.stored
+    trial = run.stored if run.stored and is_final(run) else _derived(run, seen)
+    if seen.owner and seen.owner.obj and katib.is_trial(seen.owner.reference):
+        return katib.with_trial(trial, seen.owner.obj)
+    return trial
+
+
+def needs_owner(run: TrialRun) -> bool:
+    """Whether the run has an owner that can tell more than is known."""
+    return owners.first_above(run) is not None and (not is_final(run) or bool(run.stored and awaits_katib(run.stored)))
+
+
+def awaits_katib(trial: TrialStatus) -> bool:
+    """Katib ends a Trial that it stops early before it has fetched its metrics."""
+    return katib.is_trial(trial.owner) and trial.state == "EarlyStopped" and not trial.result.metrics
+
+
+def _derived(run: TrialRun, seen: Observations) -> TrialStatus:
     everyone = members.members_of(run, seen)
     trial = _description(run, everyone)
     state, reason = state_of(run, everyone, seen)
@@ -46,7 +66,7 @@ def status_of(run: TrialRun, seen: Observations) -> TrialStatus:
         trial,
         owner=seen.owner.reference if seen.owner else trial.owner,
         state=state,
-        reason=reason,
+        reason=usage.explained(reason, trial.result.last_lines),
         ended=None if state in UNFINISHED or reason == reasons.LOST else _end_time(run, trial),
     )
 
@@ -97,12 +117,18 @@ def _description(run: TrialRun, everyone: list[Member]) -> TrialStatus:
 
 
 def _with_speaker(trial: TrialStatus, speaker: Member, everyone: list[Member], run: TrialRun) -> TrialStatus:
+    stored = run.stored.result if run.stored else None
+    result = replace(
+        members.joined_result(speaker, everyone, stored),
+        usage=usage.total(everyone, stored.usage if stored else None),
+        last_lines=usage.last_lines(everyone, stored.last_lines if stored else []),
+    )
     return dataclasses.replace(
         _as_specified(trial, speaker.last_pod),
         member=speaker.name,
         history=tuple(speaker.history),
         pod=speaker.history[-1].pod,
-        result=members.joined_result(speaker, everyone, run.stored.result if run.stored else None),
+        result=result,
     )
 
 
@@ -111,14 +137,26 @@ def _as_specified(trial: TrialStatus, pod: Json | None) -> TrialStatus:
     if pod is None:
         return trial
     arguments, trainer = objects.collector_arguments(pod), objects.trainer(pod)
+    run_id = objects.run_id(pod) or trial.run_id
+    own_variables = {keys.RUN_ID_VARIABLE: run_id, keys.NAME_VARIABLE: trial.name}
+    parameters = parameters_of(trainer, objects.annotations(pod).get(keys.SWEEP, ""))
     return dataclasses.replace(
         trial,
-        run_id=objects.run_id(pod) or trial.run_id,
+        run_id=run_id,
+        user=usage.user_of(pod) or trial.user,
+        requests=usage.amounts(trainer, "requests"),
+        limits=usage.amounts(trainer, "limits"),
         image=trainer.get("image", "")[:512],
-        parameters=tuple(parameters_of(trainer, objects.annotations(pod).get(keys.SWEEP, ""))),
+        parameters=tuple(_filled_in(each, own_variables) for each in parameters),
         requested_metrics=arguments.metrics or trial.requested_metrics,
         objective=_objective(arguments) or trial.objective,
     )
+
+
+def _filled_in(parameter: Parameter, variables: dict[str, str]) -> Parameter:
+    """The parameter with the trial's name and run id in its value, which then says where its checkpoint is."""
+    value = _OWN_VARIABLE.sub(lambda found: variables.get(found[0].strip("$(){}")) or found[0], parameter.value)
+    return parameter._replace(value=value)
 
 
 def _objective(arguments: Arguments) -> Objective | None:

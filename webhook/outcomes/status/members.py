@@ -27,6 +27,7 @@ class Member:
     history: list[Attempt]  # with the attempts that are only stored
     joined: JoinedAttempts
     latest: Result  # of its last attempt
+    last_lines: dict[str, list[str]]  # by the uid of a pod
 
     @property
     def has_collector(self) -> bool:
@@ -113,7 +114,10 @@ def _member(name: str, pods: list[Json], run: TrialRun, seen: Observations, *, i
         # The stored result may have come from a log, which has more than the pod's termination message.
         says_less = not latest or (stored[-1].read_to_end and (latest.partial or not live[-1].read_to_end))
         latest = run.stored.result if says_less else latest
-    return Member(name, marked, history, attempts.join(history), latest or _NOTHING)
+    last_lines = {uid: result.last_lines for uid, result in results.items() if result and result.last_lines}
+    if latest and latest.last_lines and history[-1].ending == Ending.CRASHED:
+        last_lines[history[-1].uid] = latest.last_lines
+    return Member(name, marked, history, attempts.join(history), latest or _NOTHING, last_lines)
 
 
 def _with_stop_order(pod: Json, result: Result | None) -> Result | None:

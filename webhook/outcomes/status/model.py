@@ -10,7 +10,7 @@ from msgspec import Struct
 from webhook.contract.collector import Objective
 from webhook.contract.curve import Metric
 from webhook.contract.parameters import Parameter
-from webhook.contract.result import Ending, Result
+from webhook.contract.result import Ending, Result, Usage
 from webhook.kube import Json
 
 UNFINISHED = ("Pending", "Suspended", "Running", "Retrying")
@@ -77,6 +77,7 @@ class Attempt(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="cam
     ending: Ending | None = None  # None while it runs, or if nobody saw it end
     reason: str = ""  # why it did not finish: the code of a Reason
     exit_code: int | None = None
+    usage: Usage | None = None
     read_to_end: bool = False  # whether its metrics are all that the trainer reported
     metrics: dict[str, Metric] = {}
     folded: bool = False  # whether its metrics are joined with those of its neighbours, to bound what is stored
@@ -112,6 +113,10 @@ class TrialStatus:
     parameters: tuple[Parameter, ...] = ()
     requested_metrics: tuple[str, ...] = ()  # the metrics' names, in the user's order
     objective: Objective | None = None
+    ranked_by: str = ""  # "last", "min" or "max", where a Katib Experiment says which of its values counts
+    user: str = ""  # who created it
+    requests: Mapping[str, str] = field(default_factory=dict)  # the trainer's, by resource
+    limits: Mapping[str, str] = field(default_factory=dict)
     result: Result  # of all attempts together; empty if no pod gave one
 
     @property

@@ -20,7 +20,9 @@ class Verdict(NamedTuple):
 
 class OwnerKind(NamedTuple):
     plural: str
-    verdict: Callable[[Json], Verdict] | None  # None for a kind that only stands between a trial and such an owner
+    verdict: (
+        Callable[[Json], Verdict | None] | None
+    )  # None for a kind that only stands between a trial and such an owner
 
 
 def _by_conditions(owner: Json) -> Verdict:
@@ -55,6 +57,10 @@ def _of_volcano(owner: Json) -> Verdict:
     return Verdict(states.get(state.get("phase", "")), state.get("message", ""))
 
 
+def _of_katib(_trial: Json) -> None:
+    """katib.py reads a Trial's end, together with all else that it knows."""
+
+
 _KUBEFLOW_JOBS = ("PyTorchJob", "TFJob", "MPIJob", "XGBoostJob", "PaddleJob", "JAXJob", "MXJob")
 # By API group and kind. manifests/controller-rbac.yaml lets the controller get each of them.
 KINDS = {
@@ -66,6 +72,7 @@ KINDS = {
     ("tekton.dev", "PipelineRun"): OwnerKind("pipelineruns", _of_tekton),
     ("ray.io", "RayCluster"): OwnerKind("rayclusters", None),
     ("ray.io", "RayJob"): OwnerKind("rayjobs", _of_ray),
+    ("kubeflow.org", "Trial"): OwnerKind("trials", _of_katib),
     ("batch.volcano.sh", "Job"): OwnerKind("jobs", _of_volcano),
 }
 

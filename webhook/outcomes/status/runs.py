@@ -64,6 +64,10 @@ class TrialRun:
             return any(pod["status"].get("phase") == "Pending" for pod in active)
         return any(map(objects.is_under_way, self.jobs))
 
+    def may_be_queued(self) -> bool:
+        is_suspended = any(job["spec"].get("suspend") for job in self.jobs)
+        return is_suspended or any(pod["spec"].get("schedulingGates") for pod in self.pods)
+
     def pods_by_member(self) -> dict[str, list[Json]]:
         """The pods of each rank or step, the oldest first. The master, or index 0, is the first member."""
         found = defaultdict(list)

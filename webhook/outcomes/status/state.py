@@ -34,9 +34,10 @@ def state_of(run: TrialRun, members: Sequence[Member], seen: Observations) -> tu
         failure = next(_hidden_failures(run, members, has_owner=verdict is not None), None)
         return ("Failed", failure) if failure else (state, None)
     if state == "Suspended":
-        return state, next(filter(None, (reasons.why_queued(seen.warnings.get(uid)) for uid in run.owner_uids())), None)
+        return state, _why_queued(run, seen)
     if state in UNFINISHED:
-        return state, next(filter(None, _reasons_for_waiting(pods, jobs, seen)), None)
+        reason = next(filter(None, _reasons_for_waiting(pods, jobs, seen)), None)
+        return state, (reason == reasons.QUEUED and _why_queued(run, seen)) or reason
     reason = next(filter(None, _reasons_for_failure(members, pods, jobs)), None)
     if state == objects.DELETED:
         return "Failed", reason or reasons.DELETED
@@ -87,6 +88,11 @@ def _while_owner_goes_on(state: str) -> str:
     if state in UNFINISHED:
         return state
     return "Retrying" if state in ("Failed", objects.DELETED) else "Running"
+
+
+def _why_queued(run: TrialRun, seen: Observations) -> Reason | None:
+    uids = [*run.owner_uids(), *map(objects.uid, run.pods), *([seen.owner.reference.uid] if seen.owner else [])]
+    return next(filter(None, (reasons.why_queued(seen.warnings.get(uid)) for uid in uids)), None)
 
 
 def _without_owner(run: TrialRun, owner: Owner) -> tuple[str, Reason | None]:

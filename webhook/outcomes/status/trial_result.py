@@ -51,6 +51,10 @@ class _StoredStatus(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     parameters: list[_StoredParameter] = []
     metric_names: tuple[str, ...] = ()
     objective: Objective | None = None
+    ranked_by: str = ""
+    user: str = ""
+    requests: dict[str, str] = {}
+    limits: dict[str, str] = {}
     summary: dict[str, str] = {}  # for the columns of `kubectl get`
     owners: tuple[str, ...] = ()
     owner: _StoredOwner | None = None
@@ -79,6 +83,10 @@ def to_object(trial: TrialStatus) -> Json:
         ],
         metric_names=trial.requested_metrics,
         objective=trial.objective,
+        ranked_by=trial.ranked_by,
+        user=trial.user,
+        requests=dict(trial.requests),
+        limits=dict(trial.limits),
         summary=_summary(trial),
         owners=trial.owners,
         owner=trial.owner and _StoredOwner(*trial.owner),
@@ -126,6 +134,10 @@ def from_object(obj: Json) -> TrialStatus | None:
         ),
         requested_metrics=status.metric_names,
         objective=status.objective,
+        ranked_by=status.ranked_by,
+        user=status.user,
+        requests=status.requests,
+        limits=status.limits,
         result=joined,
     )
 

@@ -59,6 +59,7 @@ rules:
   - paddlejobs
   - jaxjobs
   - mxjobs
+  - trials
   verbs:
   - get
 - apiGroups:

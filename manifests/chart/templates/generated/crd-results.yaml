@@ -180,6 +180,38 @@ spec:
               partial:
                 type: boolean
                 description: Whether the metrics were shortened to fit.
+              user:
+                type: string
+                description: Who created it.
+              requests:
+                description: What the trainer requested, by resource.
+                type: object
+                additionalProperties:
+                  type: string
+              limits:
+                description: The trainer's limits, by resource.
+                type: object
+                additionalProperties:
+                  type: string
+              usage:
+                description: What its trainers used, where that could be read.
+                type: object
+                properties:
+                  peakMemoryBytes:
+                    type: integer
+                    format: int64
+                    description: The highest of any of its pods.
+                  cpuSeconds:
+                    type: number
+                    description: Of all its pods together.
+              lastLines:
+                description: What the latest attempt that crashed printed last, with secrets masked.
+                type: array
+                items:
+                  type: string
+              rankedBy:
+                type: string
+                description: 'For a Katib trial, the value that counts: last, min or max.'
               incomplete:
                 type: boolean
                 description: Whether some earlier reports may be missing from the metrics.
