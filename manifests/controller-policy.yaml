@@ -44,8 +44,10 @@ spec:
   validations:
   # A Job whose Pods alone were mutated has no trial label, so these two judge it as the registration judges its Pods.
   - message: the controller may not change a Job that has opted out
+    reason: Forbidden
     expression: "!variables.isJob || variables.template.?labels['trialhook.dev/inject'].orValue('') != 'false'"
   - message: the controller may change only trials
+    reason: Forbidden
     expression: >-
       !variables.interferes || variables.old.metadata.?labels['trialhook.dev/trial'].hasValue()
       || variables.isJob && (namespaceObject.metadata.labels[?'trialhook.dev/injection'].orValue('') == 'enabled'
@@ -53,18 +55,22 @@ spec:
       || variables.template.?annotations.orValue({}).exists(key, key.startsWith('trialhook.dev/')))
   # The right to patch Jobs shows that `trialhook enable` has bound the controller's role here.
   - message: outside the enabled namespaces, the controller may only remove its finalizer
+    reason: Forbidden
     expression: >-
       !variables.interferes
       || authorizer.group('batch').resource('jobs').namespace(request.namespace).check('patch').allowed()
   - message: of the metadata, the controller may change only its own annotation, and remove its own finalizer
+    reason: Forbidden
     expression: >-
       variables.inMetadata.all(k, k in ['annotations', 'finalizers', 'generation', 'managedFields'])
       && variables.inAnnotations.all(k, k == (variables.isJob ? 'trialhook.dev/ended' : 'trialhook.dev/stop'))
       && (!('finalizers' in variables.inMetadata) || variables.new.metadata.?finalizers.orValue([])
       == variables.old.metadata.?finalizers.orValue([]).filter(each, each != 'trialhook.dev/result'))
   - message: of the spec, the controller may only set activeDeadlineSeconds
+    reason: Forbidden
     expression: variables.inSpec.all(k, k == 'activeDeadlineSeconds' && k in variables.new.spec)
   - message: of the status, the controller may only set the condition trialhook.dev/Stuck and the phase Failed
+    reason: Forbidden
     expression: >-
       variables.inStatus.all(k, k == 'conditions' || k == 'phase' && variables.new.status.phase == 'Failed')
       && variables.new.status.?conditions.orValue([]).filter(each, each.type != 'trialhook.dev/Stuck')

@@ -62,6 +62,31 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: trialhoo
 subjects:
 - {kind: ServiceAccount, name: trialhook-controller, namespace: trialhook}
 ---
+# To remove its finalizer in every namespace, and from every Pod when its own Deployment is deleted.
+# controller-policy.yaml lets this right change nothing else.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: trialhook-controller-release
+  labels: {app.kubernetes.io/name: trialhook}
+rules:
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list, patch]
+- apiGroups: [apps]
+  resources: [deployments]
+  resourceNames: [trialhook-controller]
+  verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: trialhook-controller-release
+  labels: {app.kubernetes.io/name: trialhook}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: trialhook-controller-release}
+subjects:
+- {kind: ServiceAccount, name: trialhook-controller, namespace: trialhook}
+---
 # Bound to nobody here: `trialhook enable` binds it in one namespace at a time.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -47,7 +47,7 @@ spec:
       - name: trialhook
         image: trialhook:0.2.0
         command: [trialhook]
-        args: [serve, --host=0.0.0.0]
+        args: [serve, --host=0.0.0.0, --hold-pods]
         env:
         # Unless TRIALHOOK_IMAGE is set, the collector's image is read from this Pod, however it got there.
         - name: TRIALHOOK_POD_NAME

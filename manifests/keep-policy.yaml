@@ -20,7 +20,8 @@ spec:
   - expression: request.kind.kind == 'ServiceAccount' && has(namespaceObject.metadata.deletionTimestamp)
     reason: Forbidden
     message: >-
-      kept on purpose, so that no profile or result is lost. To delete it, remove its annotation trialhook.dev/keep,
+      kept on purpose, so that no profile or result is lost and no Pod stays held.
+      To delete it, remove its annotation trialhook.dev/keep,
       or run `trialhook uninstall --delete-profiles --delete-results`
 ---
 apiVersion: admissionregistration.k8s.io/v1

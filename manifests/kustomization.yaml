@@ -29,6 +29,11 @@ patches:
         kustomize.toolkit.fluxcd.io/prune: disabled
 - target: {kind: ClusterRole, name: trialhook-results-.*}
   patch: *keep
+# The controller needs these while it ends, to release the Pods that it holds.
+- target: {kind: ServiceAccount, name: trialhook-controller}
+  patch: *keep
+- target: {name: trialhook-controller-release}
+  patch: *keep
 - target: {kind: ValidatingAdmissionPolicy.*}
   patch: *keep
 # No policy can protect a policy, so a finalizer keeps these in force for a second `kubectl delete -k`.

@@ -141,8 +141,11 @@ def test_uninstall_keeps_profiles_and_results_blocks_nothing_and_a_new_release_a
     result = manifest("trialhook.dev/v1alpha1", "TrialResult", "old", status={"state": "Succeeded"})
     stored = [kube.create(result, tenant), *(kube.create(profile(timeout="1h"), where) for where in (tenant, HOME))]
 
+    assert kube.create(held("Pod"), tenant)["metadata"]["name"] in installation.held_pods()
+
     helm.run("uninstall", "trialhook")
 
+    assert installation.held_pods() == []
     assert ours(HOME) == ours(tenant) == KEPT
     assert all(map(kube.get, stored))
     assert katibs_entries() == [INJECTOR]

@@ -38,6 +38,9 @@ def test_the_alerts_use_metrics_that_are_served_and_each_is_in_the_manual():
     alerts = (ROOT / "manifests/components/monitoring/alerts.yaml").read_text()
     name = installation.replicas()[0]["metadata"]["name"]
     exposed = kube.get(f"/api/v1/namespaces/trialhook/pods/https:{name}:8443/proxy/metrics")
-    assert [metric for metric in re.findall(r"trialhook_(?!controller_)\w+", alerts) if metric not in exposed] == []
+    pods = "/api/v1/namespaces/trialhook/pods"
+    controller = kube.get(f"{pods}?labelSelector=app.kubernetes.io/name%3Dtrialhook-controller")["items"][0]
+    exposed += kube.get(f"{pods}/{controller['metadata']['name']}:8081/proxy/metrics")
+    assert [metric for metric in re.findall(r"trialhook_\w+", alerts) if metric not in exposed] == []
     manual = (ROOT / "docs/operations.md").read_text()
     assert set(re.findall(r"alert: (\w+)", alerts)) == set(re.findall(r"Trialhook[A-Z]\w+", manual))

@@ -180,7 +180,10 @@ def test_the_switches_leave_jobs_alone_and_ignore_the_opt_out_label(namespace):
     opted_out = held("Pod", {"trialhook.dev/inject": "false"})
     assert (outcome(held("Job"), namespace), outcome(opted_out, namespace)) == ("trial", "untouched")
     old = {key for key in ours() if key[0] == "Pod"}
+    assert kube.create(held("Pod"), namespace)["metadata"]["name"] in installation.held_pods()
     install("--no-jobs", "--no-opt-out", "--no-controller")
+    kube.create(held("Pod"), namespace)
+    assert installation.held_pods() == []
     assert ("Deployment", "trialhook-controller") not in ours()
     old = {key for key in old if "controller" not in key[1]}
     assert old & set(ours()) == set()  # so the closing dry run was answered by a new replica
@@ -208,7 +211,10 @@ def test_uninstall_lifts_the_registration_first_restores_katib_and_keeps_what_us
     kube.create(waiting, namespace)
     profiles = [kube.create(profile(namespace=where, timeout="1h")) for where in (namespace, HOME)]
 
+    assert kube.create(held("Pod"), namespace)["metadata"]["name"] in installation.held_pods()
+
     said = succeeds("uninstall")
+    assert installation.held_pods() == []
     assert next(line for line in said.splitlines() if line.startswith("deleted")).split()[1:] == [
         "MutatingWebhookConfiguration",
         "trialhook",

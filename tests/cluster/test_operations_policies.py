@@ -1,10 +1,12 @@
 """The two ValidatingAdmissionPolicies: what the controller's account may change, and what may not be deleted."""
 
+import re
+
 import pytest
 
 from tests.cluster.support import installation, kube, lab
 from tests.cluster.support.stream import held
-from tests.support.cli import ROOT
+from tests.support.cli import ROOT, trialhook
 from tests.support.objects import job, manifest, profile
 from tests.support.waiting import until
 
@@ -61,8 +63,41 @@ def test_the_controller_may_end_a_job_whose_pods_alone_are_trials(new_namespace)
     until(lambda: controller_may(unlabelled, END))
 
 
+def test_without_its_rights_in_a_namespace_the_controller_may_only_remove_its_finalizer(new_namespace):
+    pod = held("Pod")
+    pod["metadata"]["finalizers"] = ["example.com/hold"]
+    pod = kube.create(pod, new_namespace(controlled=False))
+    ours, theirs = (
+        {"metadata": {"$deleteFromPrimitiveList/finalizers": [name]}}
+        for name in ("trialhook.dev/result", "example.com/hold")
+    )
+    try:
+        assert [controller_may(pod, change) for change in (ours, theirs, STOP, DEADLINE)] == [True, False, False, False]
+    finally:
+        kube.patch(pod, {"metadata": {"finalizers": None}})
+
+
 @pytest.mark.disruptive
-def test_deleting_the_manifests_even_twice_keeps_profiles_and_results(namespace):
+def test_doctor_names_the_pods_that_wait_for_a_controller_and_the_manual_releases_them(namespace):
+    controllers = "/api/v1/namespaces/trialhook/pods?labelSelector=app.kubernetes.io/name%3Dtrialhook-controller"
+    manual = (ROOT / "docs/operations.md").read_text()
+    emergency = re.search(r"```sh\n(.*?)```", manual, re.DOTALL)[1]
+    pod = kube.create(held("Pod"), namespace)
+    try:
+        kube.kubectl("-n", "trialhook", "scale", "deployment/trialhook-controller", "--replicas=0")
+        until(lambda: not kube.get(controllers)["items"], 60)
+        kube.delete(pod)
+        assert f"cannot be deleted: {namespace}/{pod['metadata']['name']}" in trialhook("doctor", namespace).stdout
+        lab.run("sh", "-ec", emergency)
+        assert (kube.get(pod), installation.held_pods()) == (None, [])
+    finally:
+        lab.redeploy()
+    installation.until_admitting(namespace)
+
+
+@pytest.mark.disruptive
+def test_deleting_the_manifests_even_twice_keeps_profiles_and_results_and_holds_no_pod(namespace):
+    assert kube.create(held("Pod"), namespace)["metadata"]["name"] in installation.held_pods()
     result = manifest("trialhook.dev/v1alpha1", "TrialResult", "old", status={"state": "Succeeded"})
     unused = {"selector": {"matchLabels": {"matches": "nothing"}}}
     stored = [
@@ -76,6 +111,7 @@ def test_deleting_the_manifests_even_twice_keeps_profiles_and_results(namespace)
             until(lambda: not kube.get("/api/v1/namespaces/trialhook/pods")["items"], 90)
         assert kube.get(installation.REGISTRATION) is None
         assert all(map(kube.get, stored))
+        assert installation.held_pods() == []
     finally:
         kube.delete(stored[-1])
         lab.redeploy()

@@ -16,7 +16,7 @@ def test_a_patch_tests_what_is_at_each_index_that_it_uses(switch):
         for operation in operations if isinstance(operations, list) else ():  # a strategic merge has no indexes
             path = operation["path"]
             if operation["op"] == "test":
-                tested.add(path.rpartition("/")[0])
+                tested |= {path, path.rpartition("/")[0]}
             assert {path[: index.end()] for index in re.finditer(r"/\d+", path)} <= tested, operation
 
 

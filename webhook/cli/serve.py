@@ -37,6 +37,7 @@ _POD_DRAIN_SECONDS = 5
 )
 @click.option("--no-opt-out", is_flag=True, help='Ignore the label trialhook.dev/inject: "false".')
 @click.option("--no-jobs", is_flag=True, help="The registration sends Pods and no Jobs, so sweeps are refused.")
+@click.option("--hold-pods", is_flag=True, help="Keep each trial's Pod until the controller has stored its result.")
 @click.option(
     "--drain-seconds", type=click.IntRange(0), help="Keep serving this long after SIGTERM.  [default: 5 in a pod, or 0]"
 )
@@ -53,6 +54,7 @@ def command(
     namespace: str | None,
     no_opt_out: bool,
     no_jobs: bool,
+    hold_pods: bool,
     drain_seconds: int | None,
 ) -> None:
     """Serve admissions over HTTPS."""
@@ -76,6 +78,7 @@ def command(
                 or DEFAULT_IMAGE,
                 allows_opt_out=not no_opt_out,
                 mutates_jobs=not no_jobs,
+                holds_pods=hold_pods,
                 drain_seconds=default_drain_seconds if drain_seconds is None else drain_seconds,
                 shares_certificate=is_in_cluster,
                 has_secret_path=is_in_cluster and host not in LOOPBACK,

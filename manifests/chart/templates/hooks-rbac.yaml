@@ -46,6 +46,10 @@ rules:
   resources: [mutatingwebhookconfigurations]
   resourceNames: [trialhook]
   verbs: [get, delete]
+# To release the Pods that wait for a controller, once there is none.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list, patch]
 # To take Katib's injector out and put it back.
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations]
@@ -70,9 +74,6 @@ metadata:
   {{- include "trialhook.hookMetadata" . | nindent 2 }}
   namespace: {{ quote .Release.Namespace }}
 rules:
-- apiGroups: [""]
-  resources: [pods]
-  verbs: [list]
 # For the dry run.
 - apiGroups: [batch]
   resources: [jobs]

@@ -54,4 +54,4 @@ spec:
       expr: sum(rate(trialhook_controller_failed_writes_total[10m])) > 0
       for: 15m
       labels: {severity: warning}
-      annotations: {summary: "trialhook's controller keeps failing to store a result or to stop a trial."}
+      annotations: {summary: "trialhook's controller keeps failing to store a result."}

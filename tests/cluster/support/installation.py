@@ -53,6 +53,12 @@ def scale(count):
     until(lambda: len(replicas()) == count, 90, f"{count} replicas")
 
 
+def held_pods():
+    """The names of the Pods, in any namespace, that have the controller's finalizer."""
+    everyone = (pod["metadata"] for pod in kube.get("/api/v1/pods")["items"])
+    return [each["name"] for each in everyone if "trialhook.dev/result" in each.get("finalizers", ())]
+
+
 def ca_bundle():
     return base64.b64decode(kube.get(REGISTRATION)["webhooks"][0]["clientConfig"].get("caBundle", "")).decode()
 

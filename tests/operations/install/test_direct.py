@@ -27,7 +27,7 @@ class EmptyCluster:
     async def get(self, path):
         return None
 
-    async def pages(self, path, query):
+    async def pages(self, path, query=None):
         yield {"items": []}
 
 

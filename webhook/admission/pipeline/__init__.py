@@ -6,7 +6,7 @@ copies          a trial that was renamed or edited, and is being created again
 updates         a change to a stored object
 """
 
-from webhook.admission.pipeline import copies, job_pods, new_workloads, sizes, updates
+from webhook.admission.pipeline import copies, holding, job_pods, new_workloads, sizes, updates
 from webhook.admission.pipeline.admission import Admission
 from webhook.admission.pipeline.diff import diff
 from webhook.admission.pipeline.record import Record
@@ -42,5 +42,7 @@ async def admit(
             await copies.admit(workload, written, record, request, admission)
         else:
             await new_workloads.admit(workload, written, record, request, admission)
+        if workload.is_pod:
+            holding.hold_or_release(workload, request, admission)
     admission.patch = diff(obj, mutated)
     return admission

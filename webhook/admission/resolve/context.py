@@ -20,6 +20,7 @@ class Context:
     own_image: str
     allows_opt_out: bool = True
     mutates_jobs: bool = True
+    holds_pods: bool = False  # whether a controller is there to release them
     katib: katib_config.Installation = field(default_factory=katib_config.installation)
     waiting: Counter[str] = field(default_factory=Counter)  # the values of admissions at a registry, by namespace
 

@@ -49,6 +49,7 @@ class ServerOptions:
     image: str
     allows_opt_out: bool
     mutates_jobs: bool
+    holds_pods: bool
     drain_seconds: int
     shares_certificate: bool  # whether the replicas keep one certificate in a Secret
     has_secret_path: bool  # whether only callers that know the registration's secret path are answered
@@ -74,7 +75,9 @@ async def serve(options: ServerOptions, api: Api | None, registry: Registry, pro
         if api:
             cluster = live = LiveCluster(api, katib_config.installation().namespace, profiles.replace)
             await stack.enter_async_context(live.watching())
-        context = Context(cluster, registry, profiles, options.image, options.allows_opt_out, options.mutates_jobs)
+        context = Context(
+            cluster, registry, profiles, options.image, options.allows_opt_out, options.mutates_jobs, options.holds_pods
+        )
         secret_path = None
         if api and options.has_secret_path:
             secret_path = SecretPath(api, options.namespace, lambda: certificate.expires)

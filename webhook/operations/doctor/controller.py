@@ -1,20 +1,25 @@
 """Checks of the controller: that it runs, can store results, and has its rights."""
 
+import json
 from collections.abc import AsyncIterator
 
 from webhook.contract import keys
 from webhook.kube import Json
+from webhook.kube.client import finalizers
 from webhook.kube.client.api import METADATA_ONLY
 from webhook.operations import manifests
 from webhook.operations.cluster import namespaces, objects, rights, rollout
 from webhook.operations.doctor import tenants
 from webhook.operations.doctor.findings import REINSTALL, Finding, Inspection, failed, ok, warning
 
+_MAX_NAMED = 5
 _WITHOUT_IT = "results go with their Pods, runs of several pods are not stopped, and `stuck` and `median` do nothing"
 
 
 async def check_controller(inspection: Inspection) -> AsyncIterator[Finding]:
     deployment = await rollout.read(inspection.api, inspection.home, keys.CONTROLLER)
+    if not rollout.available_replicas(deployment) and (held := await _held_pods(inspection)):
+        yield held
     if not deployment:
         fix = "if you want one, run `trialhook install` with --unset no-controller"
         yield warning(f"there is none, so {_WITHOUT_IT}", fix)
@@ -26,6 +31,21 @@ async def check_controller(inspection: Inspection) -> AsyncIterator[Finding]:
     ]
     for finding in problems or [ok("it is ready, and has the rights that it needs")]:
         yield finding
+
+
+async def _held_pods(inspection: Inspection) -> Finding | None:
+    only = inspection.only_namespace["metadata"]["name"] if inspection.only_namespace else ""
+    held = await finalizers.held_pods(inspection.api, keys.RESULT_FINALIZER, only)
+    if not held:
+        return None
+    more = f" and {len(held) - _MAX_NAMED} more" if len(held) > _MAX_NAMED else ""
+    names = ", ".join(map("/".join, held[:_MAX_NAMED])) + more
+    release = json.dumps({"metadata": {"$deleteFromPrimitiveList/finalizers": [keys.RESULT_FINALIZER]}})
+    return failed(
+        f"none runs, so these Pods cannot be deleted: {names}",
+        f"start the controller; or give up their results, each with "
+        f"`kubectl -n {held[0][0]} patch pod {held[0][1]} -p '{release}'`",
+    )
 
 
 async def _readiness_problems(inspection: Inspection, deployment: Json) -> AsyncIterator[Finding]:
@@ -44,7 +64,8 @@ async def _cluster_wide_problems(inspection: Inspection) -> AsyncIterator[Findin
     crd = manifests.find(rendered, manifests.CRD_KIND, manifests.RESULTS_CRD)
     if not await api.get(objects.path(crd), accept=METADATA_ONLY):
         yield failed(f"{objects.title(crd)} is missing, so no result can be stored", REINSTALL)
-    wanted = rights.granted_by(manifests.find(rendered, "ClusterRole", keys.CONTROLLER))
+    roles = (manifests.find(rendered, "ClusterRole", keys.CONTROLLER + suffix) for suffix in ("", "-release"))
+    wanted = [right for role in roles for right in rights.granted_by(role)]
     if missing := await rights.missing_from_account(api, home, wanted, keys.CONTROLLER):
         yield failed(f"it may not {rights.summary(missing)}", REINSTALL)
 

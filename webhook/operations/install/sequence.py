@@ -11,10 +11,11 @@ from webhook.admission.certificates.shared import REGISTRATION, SECRET
 from webhook.contract import keys
 from webhook.errors import Failure
 from webhook.kube import Json
+from webhook.kube.client import finalizers
 from webhook.kube.client.api import Api, ApiError
 from webhook.operations.cluster import dry_run, katib_injector, namespaces, objects, registration, rollout
 from webhook.operations.cluster.objects import ReportProgress
-from webhook.operations.manifests import NAME, InstallOptions
+from webhook.operations.manifests import NAME, InstallOptions, container_of
 
 _DRY_RUN_SECONDS = 20
 
@@ -85,7 +86,9 @@ async def install(installer: Installer) -> None:
     except Failure as failure:
         raise Failure(f"{failure}. {await _recover(installer)}".rstrip()) from None
     await installer.finish()
-    if "no-controller" not in options.switches:
+    if "no-controller" in options.switches:
+        await _release_pods(api, report)
+    else:
         await _start_controller(installer)
     if answer.outcome == "refused":
         report("warning", f"the webhook is reachable, but the dry run of a Job was refused: {answer.detail}")
@@ -100,6 +103,7 @@ async def uninstall(api: Api, home: str, report: ReportProgress) -> None:
         await objects.delete(api, rollout.reference(home, name), report)
     for name in (NAME, keys.CONTROLLER):  # a pod that still ran could bring back what is deleted below
         await rollout.wait_for_pods_to_end(api, home, name, report, every_pod=True)
+    await _release_pods(api, report)
     await namespaces.disable_all(api, report)
     await objects.delete(api, objects.reference("v1", "Secret", SECRET, home), report)
 
@@ -157,6 +161,9 @@ async def _recover(installer: Installer) -> str:
     api, home, report = installer.api, installer.options.namespace, installer.report
     with contextlib.suppress(ApiError):  # the first failure is the one to report
         await installer.roll_back()
+        webhook = await rollout.read(api, home)
+        if webhook and "--hold-pods" not in container_of(webhook).get("args", ()):
+            await _release_pods(api, report)  # the new replicas may have held some before they were rolled back
         live = await api.get(REGISTRATION)
         if not registration.covers_katib(live):
             await katib_injector.restore(api, report)
@@ -169,6 +176,11 @@ async def _recover(installer: Installer) -> str:
         await _unregister(api, report)
         return "So the registration was removed: nothing is blocked, and nothing is made a trial"
     return ""
+
+
+async def _release_pods(api: Api, report: ReportProgress) -> None:
+    if count := await finalizers.release_pods(api, keys.RESULT_FINALIZER):
+        report("changed", f"{count} Pod(s): no finalizer {keys.RESULT_FINALIZER}")
 
 
 async def _unregister(api: Api, report: ReportProgress) -> None:

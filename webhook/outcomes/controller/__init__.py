@@ -15,6 +15,7 @@ from webhook.kube.kinds import JOBS, PODS
 from webhook.log import log
 from webhook.outcomes.controller import health, retention
 from webhook.outcomes.controller.cache import CacheWatch, WorkloadCache
+from webhook.outcomes.controller.leaving import release_pods_if_uninstalled
 from webhook.outcomes.controller.polling import LogPoller
 from webhook.outcomes.controller.profiles import ProfileStatuses
 from webhook.outcomes.controller.queue import WorkQueue
@@ -57,3 +58,4 @@ async def run(api: Api, new_reader: NewLogReader, keep: Retention, host: str, po
             await queue.drained(_DRAIN_SECONDS if is_ready() else 0)
             for task in tasks:
                 task.cancel()
+        await release_pods_if_uninstalled(api)

@@ -56,17 +56,23 @@ spec:
   validations:
   {{- if not .Values.noOptOut }}
   - message: the controller may not change a Job that has opted out
+    reason: Forbidden
     expression: '!variables.isJob || variables.template.?labels[''trialhook.dev/inject''].orValue('''') != ''false'''
   {{- end }}
   - message: the controller may change only trials
+    reason: Forbidden
     expression: '!variables.interferes || variables.old.metadata.?labels[''trialhook.dev/trial''].hasValue() || variables.isJob && (namespaceObject.metadata.labels[?''trialhook.dev/injection''].orValue('''') == ''enabled'' || variables.template.?labels.orValue({}).exists(key, key.startsWith(''trialhook.dev/'')) || variables.template.?annotations.orValue({}).exists(key, key.startsWith(''trialhook.dev/'')))'
   - message: outside the enabled namespaces, the controller may only remove its finalizer
+    reason: Forbidden
     expression: '!variables.interferes || authorizer.group(''batch'').resource(''jobs'').namespace(request.namespace).check(''patch'').allowed()'
   - message: of the metadata, the controller may change only its own annotation, and remove its own finalizer
+    reason: Forbidden
     expression: 'variables.inMetadata.all(k, k in [''annotations'', ''finalizers'', ''generation'', ''managedFields'']) && variables.inAnnotations.all(k, k == (variables.isJob ? ''trialhook.dev/ended'' : ''trialhook.dev/stop'')) && (!(''finalizers'' in variables.inMetadata) || variables.new.metadata.?finalizers.orValue([]) == variables.old.metadata.?finalizers.orValue([]).filter(each, each != ''trialhook.dev/result''))'
   - message: of the spec, the controller may only set activeDeadlineSeconds
+    reason: Forbidden
     expression: variables.inSpec.all(k, k == 'activeDeadlineSeconds' && k in variables.new.spec)
   - message: of the status, the controller may only set the condition trialhook.dev/Stuck and the phase Failed
+    reason: Forbidden
     expression: variables.inStatus.all(k, k == 'conditions' || k == 'phase' && variables.new.status.phase == 'Failed') && variables.new.status.?conditions.orValue([]).filter(each, each.type != 'trialhook.dev/Stuck') == variables.old.status.?conditions.orValue([]).filter(each, each.type != 'trialhook.dev/Stuck')
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -133,6 +133,46 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: trialhook-controller-release
+  labels:
+    app.kubernetes.io/name: trialhook
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - list
+  - patch
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  resourceNames:
+  - trialhook-controller
+  verbs:
+  - get
+{{- if not .Values.noController }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: trialhook-controller-release
+  labels:
+    app.kubernetes.io/name: trialhook
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: trialhook-controller-release
+subjects:
+- kind: ServiceAccount
+  name: trialhook-controller
+  namespace: {{ quote .Release.Namespace }}
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: trialhook-controller-trials
   labels:
     app.kubernetes.io/name: trialhook

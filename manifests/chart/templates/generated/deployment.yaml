@@ -62,6 +62,9 @@ spec:
         args:
         - serve
         - --host=0.0.0.0
+        {{- if not .Values.noController }}
+        - --hold-pods
+        {{- end }}
         {{- if .Values.noJobs }}
         - --no-jobs
         {{- end }}

@@ -72,7 +72,7 @@ spec:
       labels:
         severity: warning
       annotations:
-        summary: trialhook's controller keeps failing to store a result or to stop a trial.
+        summary: trialhook's controller keeps failing to store a result.
 {{- end }}
 {{- if .Values.monitoring.enabled }}
 ---
