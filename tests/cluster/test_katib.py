@@ -53,16 +53,17 @@ def test_a_trial_that_is_stopped_early_saves_its_work_reports_and_succeeds(exper
     assert pods.logs(ended).endswith("loss=8\nsaved a checkpoint\n")
     assert pods.outcome(created) == "Complete"
     assert "initContainers" not in ended["spec"]
+    assert katib.collectors(created["spec"]["template"]) == []
 
 
 def test_a_trial_nested_too_deep_to_parse_keeps_no_replica_from_starting(experiment, tmp_path):
     deep = json.dumps(manifest(katib.API, "Trial", "deep", spec={"runSpec": "HERE", "text": '\\"]]'}))
     path = f"/apis/{katib.API}/namespaces/{experiment}/trials"
     kube.kubectl("create", "--raw", path, "-f", "-", stdin=deep.replace('"HERE"', "[" * 4000 + "]" * 4000))
-    owned = job(script(), metadata=katib.create_trial(experiment))
+    owned = pod(script(), metadata=katib.create_trial(experiment))
 
     with serve(tmp_path, "--kubeconfig", lab.STATE / "kubeconfig") as replica:
-        assert katib.collectors(replica.admit(owned, namespace=experiment).object["spec"]["template"])
+        assert katib.collectors(replica.admit(owned, namespace=experiment).object)
         assert replica.metric('trialhook_watch_staleness_seconds{resource="trials"}') == 0
 
 

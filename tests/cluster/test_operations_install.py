@@ -202,7 +202,9 @@ def test_uninstall_lifts_the_registration_first_restores_katib_and_keeps_what_us
     )  # as if the namespace was enabled before there was a controller
     said = install("--replace-katib", *(f"--unset={name}" for name in ("no-jobs", "no-opt-out", "no-controller")))
     assert f"created   RoleBinding {namespace}/trialhook-controller-trials" in said
-    waiting = job(
+    waiting = job(  # as an earlier release left it
+        container(),
+        container(name=katib.COLLECTOR),
         name="tune-1",
         labels={"katib.kubeflow.org/trial": "tune-1"},
         shareProcessNamespace=True,

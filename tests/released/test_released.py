@@ -92,6 +92,9 @@ def test_the_same_input_still_gets_all_that_it_got(path, flags):
     case = load(path)
     image = f"--image=registry.invalid/trialhook:{path.parts[-3]}"
     today = previewing.once(case["written"], *case["cluster"], flags=[*flags, image]).object
+    if today["kind"] == "Job" and "KATIB_TRIAL_NAME" in json.dumps(today):  # its Pods get Katib's collector
+        made = previewing.once(pod_from(today), today, *case["cluster"], flags=[*flags, image])
+        pod_of(today)["spec"] = made.spec
     expected = copy.deepcopy(case["stored"])
     del pod_of(expected)["metadata"]["annotations"]["trialhook.dev/original"]
     for container in pod_of(expected)["spec"]["containers"]:  # the script itself may improve

@@ -28,7 +28,7 @@ def test_in_a_shared_namespace_only_what_asks_or_is_katibs_is_a_trial():
     assert preview(job(metadata={"annotations": METRICS}), shared()).container["securityContext"] == COMPATIBLE
     trial = katib.trial()
     katibs = preview(job(metadata=owned_by(trial)), shared(), trial, katib.suggestion(), katib.config())
-    assert (len(katibs.spec["containers"]), "securityContext" in katibs.container) == (2, False)
+    assert ("KATIB_TRIAL_NAME" in katibs.env, "securityContext" in katibs.container) == (True, False)
     restricted = shared(**{"pod-security.kubernetes.io/enforce": "restricted"})
     assert preview(job(annotations=METRICS), restricted).container["securityContext"] == HARDENED
 

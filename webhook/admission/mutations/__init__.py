@@ -74,9 +74,10 @@ def image_needs(workload: Workload, trial: Trial) -> tuple[dict[str, set[Need]],
         required[primary].add("digest")
     if trial.security_level.value == "restricted" and not workload.is_windows:
         for _, container in workload.containers():
-            if container["name"] in trial.hardened_already:
+            is_settled = container["name"] in trial.hardened_already
+            if is_settled and not (trial.katib and container["name"] == primary):  # Katib's collector takes its user
                 continue
-            if users.needs_user(workload.spec, container, trial):
+            if not is_settled and users.needs_user(workload.spec, container, trial):
                 required[container["name"]].add("user")
             elif users.forbids_root_itself(workload.spec, container, trial):
                 optional[container["name"]].add("user")

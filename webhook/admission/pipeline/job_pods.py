@@ -64,7 +64,9 @@ async def _add_what_is_missing(
             return
         await mutate(mutated, resolved.trial, request, draft)
     except Denial as denial:
-        if denial.reason not in _WAIVED:
+        # Without its collector, a Katib trial would train for nothing.
+        lacks_katibs_collector = katib.TRIAL_LABEL in pod.pod["metadata"]["labels"] and not has_collector(pod)
+        if denial.reason not in _WAIVED or (denial.reason == "no_room" and lacks_katibs_collector):
             raise
         admission.warnings.append(f"it is let in as its Job was admitted, but a new Job would be denied: {denial}")
     else:

@@ -12,9 +12,30 @@ from webhook.contract.profile import merging
 from webhook.kube.workloads import Workload
 
 _VALUES_PER_ENTRY = 3  # a variable is a map, a name and a value
+_ADDED_TO_PODS = "Katib's collector, its volumes and the wrapper are added to each Pod, where no queue counts them"
 
 
 async def mutate(workload: Workload, trial: Trial, request: Request, admission: Admission) -> None:
+    if workload.is_pod or not (trial.katib and trial.katib.collector):
+        await _mutate(workload, trial, request, admission)
+        return
+    # As under Katib's own injector, which can then take over a Job of ours, the template gets no collector.
+    await rehearse(workload, trial, request, admission)
+    for_template, draft = trial.katib._replace(collector=None, checkpoints=None), admission.draft()
+    await _mutate(workload, structs.replace(trial, katib=for_template), request, draft)
+    draft.warnings.clear()  # the rehearsal gave them
+    admission.accept(draft)
+    admission.explain(explain.Entry("left out", [f"{workload.path}spec"], _ADDED_TO_PODS, trial.katib.source))
+
+
+async def rehearse(workload: Workload, trial: Trial, request: Request, admission: Admission) -> None:
+    """Mutates a copy of a template, so that its author gets the denial or the warnings that await its Pods."""
+    rehearsal = Admission()
+    await _mutate(workload.copy(), trial, request, rehearsal)
+    admission.warnings += rehearsal.warnings
+
+
+async def _mutate(workload: Workload, trial: Trial, request: Request, admission: Admission) -> None:
     admission.trial = trial.name
     admission.warnings += trial.warnings
     admission.run(mutations.run(mutations.BEFORE_LOOK_UP, workload, trial), workload)

@@ -63,6 +63,10 @@ async def describe_job_pod(candidate: Candidate, from_template: frozenset[str]) 
     all_profiles = selection.select(subject, None)
     chosen = selection.narrow_to_pod(subject, all_profiles)
     trial = await _trial(candidate, subject, chosen, may_collect=_still_needs_collector(candidate, subject, chosen))
+    if trial.katib and trial.katib.collector and trial.katib.collector.is_custom:
+        # The tenant wrote that container, so it is held to all that the template's were.
+        security = {"security": all_profiles.defaults.security}
+        trial = structs.replace(trial, defaults=trial.defaults.model_copy(update=security))
     has_new_level = bool(chosen.merged.defaults.security.level)
     trial = structs.replace(
         trial,

@@ -10,7 +10,7 @@ from webhook.admission.trial import OWN_NAME
 from webhook.contract import keys, limits
 from webhook.contract.profile import merging
 from webhook.contract.profile.model import Defaults
-from webhook.contract.profile.settings import BUILT_IN, Setting, Settings
+from webhook.contract.profile.settings import BUILT_IN, Section, Setting, Settings
 from webhook.kube import names
 from webhook.kube.workloads import Workload, metadata
 
@@ -76,10 +76,15 @@ def narrow_to_pod(subject: Subject, chosen: Selection) -> Selection:
     for_additions = {
         "primary": every.primary,
         "metrics": every.metrics,
-        "command": late.defaults.command.model_copy(update={"argv": every.command.argv, "shell": every.command.shell}),
-        "security": late.defaults.security.model_copy(update={"level": every.security.level}),
+        "command": _with_fields_of(every.command, late.defaults.command, "argv", "shell"),
+        "security": _with_fields_of(every.security, late.defaults.security, "level"),
     }
     return late._replace(defaults=late.defaults.model_copy(update=for_additions))
+
+
+def _with_fields_of(giver: Section, section: Section, *fields: str) -> Section:
+    """`section`, with those of the `fields` that `giver` sets."""
+    return section.model_copy(update={name: getattr(giver, name) for name in giver.model_fields_set & {*fields}})
 
 
 def final_labels(subject: Subject, labels: Settings[str]) -> dict[str, str]:

@@ -185,14 +185,15 @@ async def _delete_or_keep_profiles(
 
 
 async def _warn_of_katibs_jobs(api: Api, report: ReportProgress) -> None:
-    """Name each unfinished Katib Job whose template has our collector, since Katib's injector would add a second."""
+    """Name each unfinished Katib Job whose template got a collector from an earlier release. Katib would add more."""
     if not katib_injector.is_registered(await api.get(katib_injector.PATH)):
         return
     of_katibs_trials = {"labelSelector": f"{keys.TRIAL},{katib.TRIAL_LABEL}"}
     for job in await objects.list_all(api, "batch/v1", "Job", query=of_katibs_trials):
         conditions = job["status"].get("conditions", ())
         has_ended = any(each["type"] in ("Complete", "Failed") and each["status"] == "True" for each in conditions)
-        has_collector = job["spec"]["template"]["spec"].get("shareProcessNamespace")
+        spec = job["spec"]["template"]["spec"]
+        has_collector = spec.get("shareProcessNamespace") and len(spec["containers"]) > 1
         if has_collector and not has_ended:
             state = "is suspended" if job["spec"].get("suspend") else "has not ended"
             delete = f"kubectl -n {job['metadata']['namespace']} delete job {job['metadata']['name']}"
