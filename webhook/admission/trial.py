@@ -77,6 +77,13 @@ class Ids(NamedTuple):
     annotations: Settings[str] = _NONE  # for those fields to read; an empty one is filled in on each Pod
 
 
+class KueueOwner(NamedTuple):
+    """An owner of a kind that Kueue admits by its own templates, which we did not mutate."""
+
+    title: str
+    is_queued: bool
+
+
 class Trial(Struct, frozen=True):
     name: str
     experiment: str
@@ -86,7 +93,8 @@ class Trial(Struct, frozen=True):
     container: Setting[int]  # the primary container's index
     is_primary_pod: bool
     is_long_running: bool
-    queued_owner: str | None  # an owner that Kueue admits, and whose templates we did not mutate
+    is_initializer: bool  # it prepares the trial's data or model, and does not train
+    kueue_owner: KueueOwner | None
     sweep: Setting[str] | None  # the annotation
     swept_variables: Container[str]
     collection: Collection | None
@@ -104,6 +112,10 @@ class Trial(Struct, frozen=True):
     own_image: str
     warnings: Sequence[str]
     images: Mapping[str, ImageConfig]  # by container name, for those that had to be looked up
+
+    @property
+    def has_queued_owner(self) -> bool:
+        return self.kueue_owner is not None and self.kueue_owner.is_queued
 
     @property
     def wraps_command(self) -> bool:

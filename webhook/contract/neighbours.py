@@ -36,8 +36,16 @@ DISTRIBUTED = frozenset(
 )
 
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+PREBUILT_LABEL = "kueue.x-k8s.io/prebuilt-workload-name"  # its Workload was made first, as on a MultiKueue worker
 # Kueue counts these from their own templates, which we never see. Other kinds it counts by their Pods or Jobs.
 QUEUED_WHOLE = DISTRIBUTED | {"Job", "RayJob", "RayCluster", "RayService", "AppWrapper"}
+
+# The labels or annotations with which a pod joins a gang of Volcano, the coscheduling plugin or KAI.
+_GANG_MARKS = ("scheduling.k8s.io/group-name", "scheduling.x-k8s.io/pod-group", "pod-group-name")
+
+TRAIN_JOB_STEP = "trainer.kubeflow.org/trainjob-ancestor-step"  # a label of a TrainJob's Jobs, and not of their pods
+OWNER_LABELS = (QUEUE_LABEL, PREBUILT_LABEL, TRAIN_JOB_STEP)  # those that an admission reads on an owner
+_VOLCANO_GROUP = "batch.volcano.sh/"  # its kind is named Job too
 
 TEKTON_STEP = "step-"  # what Tekton puts before a step's name to name its container
 _ARGO_STEP = "workflows.argoproj.io/node-name"  # such as "wf[0].train(2)" for a second retry
@@ -62,14 +70,39 @@ def is_tektons(workload: Workload) -> bool:
     return "TaskRun" in workload.controller_kinds or "tekton.dev/taskRun" in _labels(workload)
 
 
+def is_volcanos(workload: Workload) -> bool:
+    holders = metadata(workload.root).get("ownerReferences", ()) if workload.is_pod else (workload.root,)
+    return any(each.get("apiVersion", "").startswith(_VOLCANO_GROUP) for each in holders)
+
+
+def is_initializer(job: Json | None) -> bool:
+    """Whether the Job fetches a TrainJob's data set or model, before the one that trains is created."""
+    return job is not None and metadata(job).get("labels", {}).get(TRAIN_JOB_STEP, "trainer") != "trainer"
+
+
+def is_prebuilt(workload: Workload) -> bool:
+    """Whether Kueue will compare this Job or Pod with a Workload that exists already."""
+    is_labelled = PREBUILT_LABEL in metadata(workload.root).get("labels", ())
+    return is_labelled and not workload.is_nested and not workload.owning_job
+
+
+def is_in_gang(workload: Workload) -> bool:
+    """Whether the pod is scheduled with a group, whose priority was settled before we saw the pod."""
+    own = metadata(workload.pod)
+    is_marked = any(key in own.get(part, ()) for part in ("labels", "annotations") for key in _GANG_MARKS)
+    return is_marked or is_volcanos(workload) or "schedulingGroup" in workload.spec or "workloadRef" in workload.spec
+
+
 def runs_sshd(workload: Workload, owner_kinds: set[object]) -> bool:
-    """Whether the pod is MPI's or SkyPilot's, which reach each other through an sshd that cannot start hardened."""
+    """Whether the pod is of a kind that reaches its peers through an sshd, which cannot start hardened."""
     labels = _labels(workload)
     is_mpis = "MPIJob" in owner_kinds or labels.get("training.kubeflow.org/operator-name") == "mpi-operator"
     is_skypilots = (
         labels.get("parent") == "skypilot" or "skypilot-cluster" in labels or "skypilot-cluster-name" in labels
     )
-    return is_mpis or is_skypilots
+    volcano_job = labels.get("volcano.sh/job-name")
+    has_volcanos_keys = bool(volcano_job and named(workload.spec.get("volumes"), f"{volcano_job}-ssh"))
+    return is_mpis or is_skypilots or has_volcanos_keys
 
 
 def serves(workload: Workload, owner_kinds: set[object]) -> bool:

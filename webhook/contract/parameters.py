@@ -40,7 +40,7 @@ _CODE = re.compile(r"\S[ \t]*+\n\s*+\S|&&|\|\|| \| ")
 # What trialhook and the training operators tell a pod of itself.
 _DERIVED = re.compile(
     r"TRIAL_(?:NAME|EXPERIMENT|NAMESPACE|RUN_ID|CPUS|GPUS|MEMORY_BYTES)|WANDB_(?:NAME|RUN_GROUP|RUN_ID|RESUME)"
-    r"|PYTHONUNBUFFERED|MASTER_(?:ADDR|PORT)|TF_CONFIG|(?:PET|ARGO|TRIALHOOK)_.*"
+    r"|PYTHONUNBUFFERED|MASTER_(?:ADDR|PORT)|TF_CONFIG|V[CK]_TASK_INDEX|(?:PET|ARGO|TRIALHOOK)_.*"
 )
 
 

@@ -3,10 +3,11 @@
 import pytest
 
 from tests.support import katib
-from tests.support.objects import container, job, manifest, owned_by, pod, profile
+from tests.support.objects import container, job, manifest, owned_by, pod, pod_from, profile
 from tests.support.previewing import denial, once, preview
 
 METRICS = {"trialhook.dev/metrics": "loss"}
+RULE = {"name": "loss", "comparison": "greater", "value": 100}
 LEVEL = "trialhook.dev/security"
 COMPATIBLE = {"capabilities": {"drop": ["NET_RAW", "MKNOD"]}, "seccompProfile": {"type": "RuntimeDefault"}}
 HARDENED = COMPATIBLE | {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
@@ -85,13 +86,50 @@ def test_a_ray_services_pods_get_no_timeout(kind, deadline):
     )
 
 
-def test_a_default_gpu_does_not_escape_kueues_quota():
-    queue = {"kueue.x-k8s.io/queue-name": "team"}
-    for kind, make in (("JobSet", job), ("PyTorchJob", pod)):
-        queued = owner(kind, labels=queue)
-        result = preview(make(metadata=owned_by(queued)), queued, GPU)
-        assert ("resources" in result.container, f"Kueue admits the {kind} run" in result.warnings[0]) == (False, True)
-    assert preview(job(metadata={"labels": queue}), GPU).env["TRIAL_GPUS"] == "1"
+@pytest.mark.parametrize("step", ["dataset-initializer", "model-initializer", "trainer"])
+def test_a_train_jobs_initializers_are_no_trainers(step):
+    top = owner("TrainJob", annotations=METRICS | {"trialhook.dev/primary-container": "node"})
+    job_set, trains = owner("JobSet", "set", top), step == "trainer"
+    others = job_set, top, GPU, profile("rules", metrics={"stopWhen": [RULE]}, command={"default": ["fit"]})
+    labelled = owned_by(job_set) | {"labels": {"trainer.kubeflow.org/trainjob-ancestor-step": step}}
+    stored = preview(job(container(name="node" if trains else step, command=None), metadata=labelled), *others).object
+    made = preview(pod_from(stored), stored, *others)
+    has = "resources" in made.container, "command" in made.container, "initContainers" in made.spec
+    assert (has, made.pod["metadata"]["labels"]["trialhook.dev/trial"]) == ((trains,) * 3, "run")
+
+
+def test_volcanos_pods_are_the_ranks_of_one_run_that_a_rule_stops_together():
+    run = manifest("batch.volcano.sh/v1alpha1", "Job", "bert", {"uid": "run", "annotations": METRICS})
+    rules = profile(metrics={"stopWhen": [RULE]}, primary={"podLabels": {"volcano.sh/task-spec": "master"}})
+
+    def rank(task, **spec):
+        labels = {"volcano.sh/job-name": "bert", "volcano.sh/task-spec": task, "volcano.sh/task-index": "0"}
+        return preview(pod(name=f"bert-{task}-0", labels=labels, metadata=owned_by(run), **spec), run, rules)
+
+    ranks = master, worker = rank("master"), rank("worker")
+    ids = [
+        {each.pod["metadata"]["annotations"][f"trialhook.dev/{key}-id"] for each in ranks} for key in ("run", "rank")
+    ]
+    assert (ids[0], len(ids[1])) == ({"run"}, 2)
+    assert ["peers" in each.container["command"] for each in ranks] == [True, True]
+    assert ("--whole-run" in master.spec["initContainers"][0]["args"], "initContainers" in worker.spec) == (True, False)
+    with_ssh_plugin = rank("worker", volumes=[{"name": "bert-ssh", "secret": {"secretName": "bert-ssh"}}])
+    assert (worker.container["securityContext"], with_ssh_plugin.container["securityContext"]) == (HARDENED, COMPATIBLE)
+
+
+@pytest.mark.parametrize(
+    "gang",
+    [
+        {"schedulingGroup": {"podGroupName": "all"}},
+        {"workloadRef": {"name": "fit", "podGroup": "all"}},
+        {"annotations": {"scheduling.k8s.io/group-name": "all"}},
+        {"labels": {"scheduling.x-k8s.io/pod-group": "all"}},
+    ],
+)
+@pytest.mark.parametrize("make", [pod, job])
+def test_a_gangs_pods_keep_their_groups_priority(make, gang):
+    result = preview(make(**gang), profile(priorityClass={"default": "low"}))
+    assert ("priorityClassName" in result.spec, "their group's priority" in result.warnings[0]) == (False, True)
 
 
 @pytest.mark.parametrize(

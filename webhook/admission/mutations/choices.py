@@ -2,8 +2,10 @@
 
 from collections.abc import Generator
 
+from webhook.admission.mutations import kueue
 from webhook.admission.mutations.notes import WRITTEN, Note, Notes, changed, left_out, left_out_loudly
 from webhook.admission.trial import Account, Trial
+from webhook.contract import neighbours
 from webhook.contract.profile.model import Choice
 from webhook.contract.profile.settings import Setting
 from webhook.errors import Denial
@@ -60,6 +62,12 @@ def set_priority_class(workload: Workload, trial: Trial) -> Notes:
     written = None if trial.surroundings.priority_is_global_default else current
     default = yield from _choose("PriorityClass", field, written, trial.defaults.priority_class, trial)
     if default is None or default.value == current:
+        return
+    if trial.has_queued_owner:
+        yield from kueue.hold_back(field, default.source, trial)
+        return
+    if neighbours.is_in_gang(workload):
+        yield from left_out_loudly(field, "a gang's pods must have their group's priority; set both", default.source)
         return
     if not workload.is_pod and ("priority" in spec or "preemptionPolicy" in spec):
         yield left_out(

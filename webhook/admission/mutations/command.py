@@ -6,7 +6,7 @@ from webhook.kube.workloads import Workload
 
 
 def mutate(workload: Workload, trial: Trial) -> Notes:
-    if not trial.defaults.command:
+    if not trial.defaults.command or trial.is_initializer:
         return
     path, container = workload.container(trial.container.value)
     has_command = bool(container.get("command"))

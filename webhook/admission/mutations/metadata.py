@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Container
 
+from webhook.admission.mutations import kueue
 from webhook.admission.mutations.notes import WRITTEN, Notes, changed, left_out
 from webhook.admission.trial import Trial
 from webhook.contract import katib, keys, neighbours, sweep
@@ -26,11 +27,14 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
     if workload.job is not None and pod.get("labels") and not workload.job.get("metadata", {}).get("labels"):
         workload.job.setdefault("metadata", {})["labels"] = dict(pod["labels"])
         yield changed("the API server gives them only to a Job that has no labels", f"{workload.path}metadata.labels")
-    yield from _add(pod, "labels", trial.labels, overrides, workload.path)
+    labels = trial.labels
+    if neighbours.QUEUE_LABEL in labels and not (yield from kueue.prepare_for_queue(workload, trial)):
+        labels = {key: label for key, label in labels.items() if key != neighbours.QUEUE_LABEL}
+    yield from _add(pod, "labels", labels, overrides, workload.path)
     yield from _add(pod, "annotations", trial.annotations, {}, workload.path)
     if workload.job is not None:
         job = workload.job.setdefault("metadata", {})
-        yield from _add(job, "labels", trial.labels, overrides, workload.outermost_path)
+        yield from _add(job, "labels", labels, overrides, workload.outermost_path)
     if workload.is_pod:
         yield from give_ids(workload)
 

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from webhook.admission.mutations import kueue
 from webhook.admission.mutations.notes import WRITTEN, Notes, changed, left_out, warning
 from webhook.admission.trial import Trial
 from webhook.contract import limits
@@ -54,6 +55,8 @@ def _set_affinity(workload: Workload, trial: Trial) -> Notes:
                 yield left_out(field, WRITTEN, source)
         elif part == "nodeAffinity" and (why := _against_node_affinity(workload.spec, value, trial)):
             yield left_out(field, why, source)
+        elif trial.has_queued_owner:
+            yield from kueue.hold_back(field, source, trial)
         else:
             workload.spec.setdefault("affinity", {})[part] = copy(value)
             yield changed("the default affinity", source)
@@ -64,8 +67,11 @@ def _select_nodes(workload: Workload, trial: Trial) -> Notes:
     for key, (value, source) in trial.defaults.node_selector.items():
         if spec.get("nodeSelector", {}).get(key) == value:
             continue
+        field = f"{workload.path}spec.nodeSelector[{key}]"
         if why := _against_node_label(spec, key, value, trial):
-            yield left_out(f"{workload.path}spec.nodeSelector[{key}]", why, source)
+            yield left_out(field, why, source)
+        elif trial.has_queued_owner:
+            yield from kueue.hold_back(field, source, trial)
         else:
             spec.setdefault("nodeSelector", {})[key] = value
             yield changed("the default node selector", source)
@@ -140,7 +146,10 @@ def apply_preemption(workload: Workload, trial: Trial) -> Notes:
         narrowed = [term] if written and node_terms.is_empty(term) else narrow(term, selector, spot)
         is_contradicted |= not narrowed
         terms += narrowed or [term]
-    if terms != (written or [{}]):
+    is_narrowed = terms != (written or [{}])
+    if is_narrowed and trial.has_queued_owner:
+        yield from kueue.hold_back(f"{workload.path}spec.affinity.nodeAffinity", source, trial)
+    elif is_narrowed:
         node_terms.require(spec, terms)
         yield changed(f"preemption mode {mode}", source)
     if is_contradicted:

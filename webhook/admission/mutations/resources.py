@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from webhook.admission.mutations import kueue
 from webhook.admission.mutations.notes import WRITTEN, Notes, changed, left_out, left_out_loudly
 from webhook.admission.trial import Trial
 from webhook.contract import neighbours
@@ -52,11 +53,10 @@ def _set_defaults(name: str, workload: Workload, path: str, container: Json, tri
             yield left_out(field, "the workload's limit is also its request", setting.source)
         elif neighbours.is_gpu(name) and _has_another_device(resources, name, trial):
             yield left_out(field, "the workload asks for another kind of GPU, or claims a device", setting.source)
-        elif "/" in name and trial.queued_owner:
-            why = (
-                f"Kueue admits {trial.queued_owner} by its own templates, so this would escape the quota; set it there"
-            )
-            yield from left_out_loudly(field, why, setting.source)
+        elif trial.is_initializer:
+            yield left_out(field, "an initializer does not train", setting.source)
+        elif trial.has_queued_owner:
+            yield from kueue.hold_back(field, setting.source, trial)
         elif name.startswith(_HUGE_PAGES) and not _names_any(resources, *budgets.COMPUTE):
             yield from left_out_loudly(field, "huge pages need a cpu or memory request beside them", setting.source)
         elif (value := _bounded(bound, name, setting, resources, path)) is None:

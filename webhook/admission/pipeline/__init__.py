@@ -3,14 +3,16 @@
 new_workloads   a Pod or Job as its author wrote it, or our own output coming round again
 job_pods        the Pod of a Job that we have admitted
 copies          a trial that was renamed or edited, and is being created again
+prebuilt        a workload that Kueue will compare with a copy that we have not changed
 updates         a change to a stored object
 """
 
-from webhook.admission.pipeline import copies, holding, job_pods, new_workloads, sizes, updates
+from webhook.admission.pipeline import copies, holding, job_pods, new_workloads, prebuilt, sizes, updates
 from webhook.admission.pipeline.admission import Admission
 from webhook.admission.pipeline.diff import diff
 from webhook.admission.pipeline.record import Record
 from webhook.admission.resolve.context import Request
+from webhook.contract import neighbours
 from webhook.kube import Json, workloads
 
 __all__ = ["Admission", "admit"]
@@ -38,6 +40,8 @@ async def admit(
         record = Record.of(written)
         if record and job_pods.is_from_admitted_job(written, request):
             await job_pods.admit(workload, record, request, admission)
+        elif neighbours.is_prebuilt(written):
+            await prebuilt.admit(workload, record, request, admission)
         elif record and copies.is_copy(written, record):
             await copies.admit(workload, written, record, request, admission)
         else:

@@ -40,6 +40,10 @@ class Candidate(NamedTuple):
     def annotations(self) -> Settings[str]:
         return self.requested.annotations
 
+    @property
+    def is_initializer(self) -> bool:
+        return neighbours.is_initializer(self.owners.job_of(self.workload))
+
 
 class Resolved(NamedTuple):
     trial: Trial
@@ -51,7 +55,7 @@ async def describe(candidate: Candidate, trying: Profile | None) -> Resolved:
     """Selects the candidate's profiles and returns its Trial. `trying` is a report-mode profile to apply too."""
     subject = _selection_subject(candidate)
     chosen = selection.select(subject, trying)
-    trial = await _trial(candidate, subject, chosen, may_collect=True)
+    trial = await _trial(candidate, subject, chosen, may_collect=not candidate.is_initializer)
     reporting = [profile for profile in chosen.passed_over if not profile.problem]
     return Resolved(trial, reporting, sum(profile.values for profile in chosen.applied))
 
@@ -109,7 +113,8 @@ async def _trial(candidate: Candidate, subject: Subject, chosen: Selection, *, m
         container=chosen.container,
         is_primary_pod=is_primary_pod,
         is_long_running=neighbours.serves(workload, owners.kinds(workload)),
-        queued_owner=owners.queued(workload) if defaults.resources else None,
+        is_initializer=candidate.is_initializer,
+        kueue_owner=owners.kueue_owner(workload),
         sweep=sweep,
         swept_variables=annotations.swept_variables(sweep) if sweep else (),
         collection=collection,
@@ -169,6 +174,8 @@ def _primary_labels(candidate: Candidate, defaults: Defaults) -> dict[str, str]:
 
 
 def _is_primary_pod(candidate: Candidate, subject: Subject, chosen: Selection) -> bool:
+    if candidate.is_initializer:
+        return False
     required = _primary_labels(candidate, chosen.defaults)
     return not required or required.items() <= selection.final_labels(subject, chosen.labels).items()
 

@@ -102,7 +102,7 @@ def _is_one_of_several(workload: Workload, owners: Owners) -> bool:
     job: Json = (owners.job_of(workload) or {}).get("spec", {})
     if job.get("completionMode") == "Indexed" and job.get("completions", 1) > 1:
         return True
-    is_distributed = not owners.kinds(workload).isdisjoint(neighbours.DISTRIBUTED)
+    is_distributed = not owners.kinds(workload).isdisjoint(neighbours.DISTRIBUTED) or neighbours.is_volcanos(workload)
     return is_distributed and not neighbours.runs_alone(workload, job)
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from webhook.admission.resolve.cluster import Ref
 from webhook.admission.resolve.context import Request
+from webhook.admission.trial import KueueOwner
 from webhook.contract import katib, neighbours
 from webhook.kube import Json, Snapshot, shape
 from webhook.kube.workloads import JOB_SIZE, METADATA, Workload
@@ -41,15 +42,20 @@ class Owners:
         ref, owner = self.chain[0] if workload.is_pod and self.chain else (None, None)
         return owner if ref and (ref.api_version, ref.kind) == ("batch/v1", "Job") else workload.job
 
-    def queued(self, workload: Workload) -> str | None:
-        """The object above the workload that Kueue admits as a whole, if there is one."""
-        above = [(ref.kind, ref.name, owner) for ref, owner in self.chain if owner]
+    def kueue_owner(self, workload: Workload) -> KueueOwner | None:
+        """The object above the workload that Kueue admits as a whole. If none is queued, the topmost that could be."""
+        above = [(ref.kind, ref.name, owner or {}) for ref, owner in self.chain]
         if workload.is_nested:
             above.append((workload.root.get("kind", ""), metadata_of(workload.root).get("name", ""), workload.root))
+        found = None
         for kind, name, owner in above:
-            if kind in neighbours.QUEUED_WHOLE and neighbours.QUEUE_LABEL in metadata_of(owner).get("labels", ()):
-                return f"the {kind} {name}"
-        return None
+            if kind in neighbours.QUEUED_WHOLE:
+                labels = metadata_of(owner).get("labels", ())
+                is_queued = neighbours.QUEUE_LABEL in labels or neighbours.PREBUILT_LABEL in labels
+                found = KueueOwner(f"the {kind} {name}", is_queued)
+                if is_queued:
+                    break
+        return found
 
 
 async def follow(metadata: Json, request: Request) -> Owners:

@@ -174,6 +174,13 @@ rules:
   verbs:
   - get
 - apiGroups:
+  - batch.volcano.sh
+  resources:
+  - cronjobs
+  - jobs
+  verbs:
+  - get
+- apiGroups:
   - ray.io
   resources:
   - rayclusters

@@ -23,7 +23,7 @@ def trees(written: Workload, mutated: Workload, earlier: Json) -> Json:
     """The trees of the pod and of its Job, added to those of the `earlier` passes over the same object."""
     found = {"pod": _touched(written.pod, mutated.pod, earlier.get("pod"))}
     if written.job is not None and mutated.job is not None:
-        found["job"] = _touched(_without_template(written.job), _without_template(mutated.job), earlier.get("job"))
+        found["job"] = _touched(_own_fields(written.job), _own_fields(mutated.job), earlier.get("job"))
     return found
 
 
@@ -34,8 +34,9 @@ def restore(update: Workload, stored: Workload, recorded: Json) -> None:
         _restore(update.job, stored.job, recorded.get("job"))
 
 
-def _without_template(job: Json) -> Json:
-    return job | {"spec": job["spec"] | {"template": None}}
+def _own_fields(job: Json) -> Json:
+    """The Job without its template, and without `suspend`: restoring that would undo its queue's admitting it."""
+    return job | {"spec": job["spec"] | {"template": None, "suspend": None}}
 
 
 def _touched(old: Json, new: Json, earlier: object) -> Json:

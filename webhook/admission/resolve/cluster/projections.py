@@ -21,7 +21,7 @@ class Projection(NamedTuple):
         kept = {key: metadata[key] for key in ("name", "namespace", "uid") if key in metadata}
         if owners := metadata.get("ownerReferences"):
             kept["ownerReferences"] = [{key: owner[key] for key in _OWNER if key in owner} for owner in owners]
-        for part, known in (("labels", (*keys.LABELS, neighbours.QUEUE_LABEL)), ("annotations", keys.ANNOTATIONS)):
+        for part, known in (("labels", _LABELS), ("annotations", keys.ANNOTATIONS)):
             if ours := {key: value for key, value in (metadata.get(part) or {}).items() if key in known}:
                 kept[part] = ours
         trimmed = {"metadata": kept}
@@ -36,6 +36,7 @@ class Projection(NamedTuple):
         return msgspec.json.encode({"metadata": names, "tooLarge": self.most_bytes})
 
 
+_LABELS = (*keys.LABELS, *neighbours.OWNER_LABELS)
 _OWNER = ("apiVersion", "kind", "name", "uid", "controller")
 _TRIAL_FIELDS = ("primaryContainerName", "primaryPodLabels", "objective", "metricsCollector", "earlyStoppingRules")
 

@@ -1,0 +1,34 @@
+"""A Job or Pod whose Kueue Workload was made first, as on a MultiKueue worker. Kueue fails it if their specs differ."""
+
+from webhook.admission.mutations import metadata
+from webhook.admission.pipeline.admission import Admission
+from webhook.admission.pipeline.mutating import rehearse
+from webhook.admission.pipeline.record import Record
+from webhook.admission.resolve import NotATrial, resolve
+from webhook.admission.resolve.context import Request
+from webhook.errors import Denial
+from webhook.kube.workloads import Workload
+
+_WHY = "its Kueue Workload exists already, so trialhook may not change its spec"
+_FIX = "under MultiKueue, install trialhook on the manager cluster too"
+
+
+async def admit(workload: Workload, record: Record | None, request: Request, admission: Admission) -> None:
+    """Leaves the spec as it is. A Job is only labelled, and its Pods are made trials one by one."""
+    resolved = await resolve(workload, request)
+    if isinstance(resolved, NotATrial):
+        admission.skip(resolved)
+        if resolved.opt_out and not request.katib_only:
+            admission.run(metadata.hand_down_opt_out(workload, resolved.opt_out), workload)
+        return
+    trial = resolved.trial
+    admission.trial = trial.name
+    await rehearse(workload, trial, request, admission)
+    if record:  # the manager cluster made it a trial
+        return
+    if workload.is_pod:
+        admission.skip(NotATrial("prebuilt", _WHY, (f"it is not made a trial: {_WHY}; {_FIX}",)))
+    elif trial.sweep:
+        raise Denial("bad_sweep", f"{trial.sweep.source}: {_WHY}; {_FIX}")
+    else:
+        admission.run(metadata.mutate(workload, trial), workload)
