@@ -96,9 +96,8 @@ def test_the_strictest_security_level_wins_whatever_the_precedence():
 
 def test_an_annotations_metric_names_replace_the_profiles_and_keep_the_rest():
     metrics = {"names": ["loss"], "path": "/results/out.jsonl", "format": "json"}
-    (collector,) = preview(job(annotations={"trialhook.dev/metrics": "f1"}), profile(metrics=metrics)).spec[
-        "initContainers"
-    ]
+    spec = preview(job(annotations={"trialhook.dev/metrics": "f1"}), profile(metrics=metrics)).spec
+    (collector,) = (each for each in spec["initContainers"] if each["name"] == "trialhook-collector")
     assert {"--metrics=f1", "--format=json"} <= set(collector["args"])
 
 

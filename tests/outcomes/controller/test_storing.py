@@ -18,11 +18,21 @@ def test_the_last_state_of_a_deleted_pod_is_enough(trials):
     assert trials.status("brief", "Succeeded")["metrics"]["loss"]["curve"] == [3, 2]
 
 
+def test_a_crashed_attempts_values_do_not_stand_for_a_retry_that_went_unseen(trials):
+    job = trials.job("unseen")
+    trials.api.delete(trials.end(trials.pod(job), losses(9, 1), code=1))
+    trials.status("unseen", "Retrying")
+    trials.complete(job)
+    assert trials.status("unseen", "Succeeded")["reason"] == "MetricsLost"
+
+
 def test_a_retry_keeps_the_reports_of_an_attempt_whose_pod_is_gone(trials):
     job = trials.job("retried")
     trials.api.delete(trials.end(trials.pod(job), losses(9, 1), code=1))
     trials.status("retried", "Retrying")
-    trials.end(trials.pod(job, age=0), losses(5, 4))
+    retry = trials.pod(job, age=0)
+    trials.status("retried", "Running")
+    trials.end(retry, losses(5, 4))
     trials.complete(job)
     status = trials.status("retried", "Succeeded")
     loss = status["metrics"]["loss"]

@@ -16,20 +16,22 @@ _CSI_DRIVERS = ("secrets-store.csi.k8s.io", "secrets-store-gke.csi.k8s.io")
 def share(spec: Json, trainer: Json, collector: Json) -> None:
     """Mounts in the collector each key of a Secret that the trainer has in a variable or a file, and no other."""
     mounted = {mount["name"] for mount in trainer["volumeMounts"]}
-    volumes = [volume for volume in spec["volumes"] if volume["name"] in mounted]
+    volumes = [volume for volume in spec.get("volumes", ()) if volume["name"] in mounted]
     keys_by_secret: dict[str, set[str | None]] = {}
     for secret, key in _secret_keys(trainer, volumes):
         if isinstance(secret, str) and secret and isinstance(key, str | None):
             keys_by_secret.setdefault(secret, set()).add(key)
 
     names = [volume["name"] for volume in volumes if _field(volume, "csi", "driver") in _CSI_DRIVERS]
-    present = {volume["name"] for volume in spec["volumes"]}
+    present = {volume["name"] for volume in spec.get("volumes", ())}
     for secret, keys in keys_by_secret.items():
         chosen = [] if None in keys else sorted(filter(None, keys))
         names.append(name := f"trialhook-secret-{hashlib.sha256(str([secret, chosen]).encode()).hexdigest()[:10]}")
         if name not in present:
             items = {"items": [{"key": key, "path": key} for key in chosen]} if chosen else {}
-            spec["volumes"].append({"name": name, "secret": {"secretName": secret, "optional": True, **items}})
+            spec.setdefault("volumes", []).append(
+                {"name": name, "secret": {"secretName": secret, "optional": True, **items}}
+            )
     shared = {mount["mountPath"] for mount in collector["volumeMounts"]}
     for name in names:
         if (place := f"{SECRETS_DIRECTORY}/{name}") not in shared:

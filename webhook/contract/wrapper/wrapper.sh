@@ -361,7 +361,8 @@ _th_wait_for_child() {
     if [ -n "$_th_polls" ] && [ -e "/proc/$_th_child" ]; then
       read -r -t 0.05 _th_rest <&4
     else
-      [ -z "$_th_polls" ] || trap '' TERM HUP INT QUIT USR1 USR2 VTALRM PROF XCPU
+      # Nothing may make bash wait twice, since it gives the child's status only once.
+      [ -z "$_th_polls" ] || { trap '' TERM HUP INT QUIT USR1 USR2 VTALRM PROF XCPU; _th_trap_ran=''; }
       wait "$_th_child"
       _th_status=$?
       [ -n "$_th_trap_ran" ] && [ "$_th_status" -gt 128 ] || _th_code=$_th_status

@@ -57,7 +57,9 @@ def _derived(run: TrialRun, seen: Observations) -> TrialStatus:
     lacks_end = True
     if everyone:
         speaker = members.speaker_for(trial.main_metric, everyone)
-        lacks_end = members.lacks_end(trial.main_metric, speaker, everyone)
+        # If its Job has succeeded although the last attempt that we know of crashed, a later one went unseen.
+        lacks_attempt = speaker.history[-1].ending == Ending.CRASHED
+        lacks_end = lacks_attempt or members.lacks_end(trial.main_metric, speaker, everyone)
         trial = _with_speaker(trial, speaker, everyone, run)
     if state == "Succeeded":
         state = "EarlyStopped" if trial.result.stopped_by else state

@@ -13,7 +13,7 @@ from webhook.pod.collector.reports import Notation
 
 _CELLS = {
     "|": re.compile(r"(?:^\s*+[|│┃║]|^|[|│┃║])(?!\s*+$)([^|│┃║]*+)"),
-    **{mark: re.compile(rf'(?:^|{mark})( *+(?:"[^"]*+")++|[^{mark}]*+)') for mark in "\t;,"},
+    **{mark: re.compile(rf'(?:^|{mark})( *+(?>(?:"[^"]*+")+)|[^{mark}]*+)') for mark in "\t;,"},
     "  ": re.compile(r"(\S++(?>(?: \S++)*))"),
     " ": re.compile(r"(\S++)"),
 }
@@ -99,7 +99,8 @@ def leaves_quote_open(line: str, headers: Headers) -> bool:
     if not line.count('"') % 2:
         return False
     marks = (layout[1] for layout in headers if layout[1] in ",;\t")
-    return any(re.fullmatch(rf'(?:(?:(?:"[^"]*+")++|[^"{mark}]*+){mark})*+"(?:[^"]|"")*+', line) for mark in marks)
+    whole_cells = (rf'(?>(?:(?:(?>(?:"[^"]*+")+)|[^"{mark}]*+){mark})*)' for mark in marks)
+    return any(re.fullmatch(cells + '"(?>(?:[^"]|"")*)', line) for cells in whole_cells)
 
 
 def with_unique_name(field: LabelledValue, columns: list[str], first_tables: dict[str, list[str]]) -> LabelledValue:
