@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint e2e bench bench-cluster fuzz pins
+.PHONY: demo test lint e2e bench bench-cluster bench-search fuzz pins
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -35,6 +35,13 @@ bench-cluster: .venv/installed
 	tests/cluster/deploy build && tests/cluster/deploy image && \
 	tests/cluster/lab exec $(BIN)/python -m benchmarks latency overhead pruning; \
 	status=$$?; tests/cluster/lab down; exit $$status
+
+# In a virtualenv of its own, since Optuna and scikit-learn are no dependencies of ours.
+bench-search:
+	set -e; fresh=$$(mktemp -d); trap 'rm -rf "$$fresh"' EXIT; \
+	$(PYTHON) -m venv "$$fresh"; \
+	"$$fresh/bin/pip" install --quiet . optuna scikit-learn; \
+	OMP_NUM_THREADS=1 "$$fresh/bin/python" -m benchmarks.search
 
 # The newest versions that pyproject.toml allows, for the image.
 pins:

@@ -119,7 +119,8 @@ webhooks:
       && (object.spec.template != oldObject.spec.template
       || 'trialhook.dev/sweep' in oldObject.spec.template.metadata.annotations
       && object.spec.backoffLimit != oldObject.spec.backoffLimit
-      || ['metrics', 'metrics-options', 'primary-container', 'preemption', 'argv', 'shell', 'security', 'sweep']
+      || ['metrics', 'metrics-options', 'primary-container', 'preemption', 'argv', 'shell', 'security', 'sweep',
+      'sweep-options']
       .exists(name, object.metadata.?annotations['trialhook.dev/' + name].orValue('')
       != oldObject.metadata.?annotations['trialhook.dev/' + name].orValue('')))
       : oldObject.metadata.?annotations['trialhook.dev/original'].hasValue()

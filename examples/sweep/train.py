@@ -31,6 +31,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lr", type=float, required=True)
     parser.add_argument("--batch", type=int, required=True)
+    parser.add_argument("--seed", type=int, help="Start from random weights, and not from zero.")
     parser.add_argument("--epochs", type=int, default=40)
     parser.add_argument("--pause", type=float, default=0.3, help="Seconds an epoch: a real one is worth stopping.")
     args = parser.parse_args()
@@ -38,7 +39,8 @@ def main():
 
     rng = random.Random(0)
     training, held_out = examples(400, rng), examples(400, rng)
-    weights = [0.0] * len(SCALES)
+    rng.seed(args.seed)
+    weights = [0.0 if args.seed is None else rng.gauss(0, 1) for _ in SCALES]
     for epoch in range(1, args.epochs + 1):
         for start in range(0, len(training), args.batch):
             weights = descend(weights, training[start : start + args.batch], args.lr)

@@ -1,4 +1,6 @@
-"""Sweeps: the example, and the median rule."""
+"""Sweeps: the example, the median rule, and a search with repeats."""
+
+import json
 
 import pytest
 
@@ -61,3 +63,29 @@ def test_the_median_rule_compares_separate_jobs_also_with_those_that_are_gone(na
     status = results.stored_status(namespace, "behind")
     breach = {"name": "loss", "comparison": "median", "value": 5, "step": 2, "observed": 7}
     assert (status["state"], status["stoppedBy"]) == ("EarlyStopped", breach)
+
+
+@pytest.mark.timeout(240)
+def test_a_search_with_repeats_names_the_best_configuration_and_not_the_luckiest_seed(namespace):
+    annotations = {
+        "trialhook.dev/metrics": "loss",
+        "trialhook.dev/sweep": "LR: {log: [1e-3, 0.1]}\nSEED: [1, 2]",
+        "trialhook.dev/sweep-options": "trials: 2\nrepeat: SEED",
+    }
+    # Of two even draws, one lies in each decade. The lower has the losses 3 and 4, and the higher 1 and 8.
+    trainer = script("case $LR in 0.00*) echo loss=$((SEED + 2));; *) echo loss=$((SEED * SEED * SEED));; esac")
+    search = kube.create(job(trainer, metadata={"annotations": annotations}, job_spec={"parallelism": 4}), namespace)
+
+    def ranked(*flags):
+        return json.loads(trialhook("results", "-n", namespace, "-o", "json", *flags, timeout=200).stdout)
+
+    live = ranked("--wait")
+    best, lucky = live["configurations"]
+    assert [(each["mean"], each["count"]) for each in (best, lucky)] == [(3.5, 2), (4.5, 2)]
+    assert live["trials"][0]["parameters"].items() >= (best["parameters"] | {"SEED": "1"}).items()
+    assert live["winner"] == best["trials"][0]
+
+    kube.delete(search)
+    until(lambda: not pods.of(search), 90, "its pods to go")
+    stored = ranked()
+    assert (stored["winner"], stored["configurations"]) == (live["winner"], live["configurations"])

@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
+import msgspec
 from msgspec.structs import replace
 
+from webhook.contract import sweep
 from webhook.contract.collector import Arguments, Median, StopRule
 from webhook.contract.result import Ending, encode, encode_breach
 from webhook.kube.client.api import ApiError
@@ -37,9 +39,11 @@ class Trainer:
 
 
 class Cluster:
-    def __init__(self, trainers, *, prunes):
+    def __init__(self, trainers, *, prunes, annotations=None):
+        """`annotations` describe the sweep, and lack their prefix."""
         self.trainers, self.prunes = trainers, prunes
-        self.pods, self.logs, self.stored, self.completed = [], {}, {}, []
+        self.annotations = {f"trialhook.dev/{key}": text for key, text in (annotations or {"sweep": "index"}).items()}
+        self.pods, self.logs, self.stored, self.completed, self.failed = [], {}, {}, [], []
         self.arguments = Arguments(("loss",), rules=(RULE,) * prunes)
         self._seconds = itertools.count()
         self.restart_controller()
@@ -143,7 +147,7 @@ class Cluster:
         labels = {"trialhook.dev/trial": "fit", "trialhook.dev/experiment": "fit"}
         collector = {"name": "trialhook-collector", "args": self.arguments.to_words(), "restartPolicy": "Always"}
         return {
-            "metadata": {"labels": labels, "annotations": {"trialhook.dev/sweep": "index"}},
+            "metadata": {"labels": labels, "annotations": dict(self.annotations)},
             "spec": {"initContainers": [collector], "containers": [{"name": "train"}]},
         }
 
@@ -153,7 +157,7 @@ class Cluster:
         return {
             "metadata": metadata | {"labels": template["metadata"]["labels"]},
             "spec": {"completionMode": "Indexed", "completions": len(self.trainers), "template": template},
-            "status": {"completedIndexes": ",".join(self.completed)},
+            "status": {"completedIndexes": ",".join(self.completed), "failedIndexes": ",".join(self.failed)},
         }
 
     def _start(self, index):
@@ -163,6 +167,10 @@ class Cluster:
         pod["metadata"] |= {"name": name, "namespace": "ns", "uid": now, "creationTimestamp": now}
         pod["metadata"]["labels"] |= {f"batch.kubernetes.io/{key}": value for key, value in of_job.items()}
         pod["metadata"]["labels"]["trialhook.dev/trial"] = f"fit-{index}"
+        if (point := sweep.point_in(self.annotations, index)).values:  # as admission does
+            own = {"trialhook.dev/sweep": "index", "trialhook.dev/point": msgspec.json.encode(point).decode()}
+            pod["metadata"]["annotations"] = own
+            pod["spec"]["containers"][0]["env"] = [{"name": key, "value": text} for key, text in point.values.items()]
         pod["status"] = {
             "phase": "Running",
             "startTime": now,

@@ -94,3 +94,54 @@ def test_a_trial_that_leads_at_every_position_is_never_pruned(loses_collectors):
         assert winner_of(cluster) in ((right, None) if loses_collectors else (right,)), seed
         pruned += sum(trainer.was_pruned for trainer in cluster.trainers)
     assert pruned > SWEEPS / 3
+
+
+def repeated(configurations, *, prunes):
+    """A sweep whose configurations each have a curve for each seed."""
+    text = f"LR: {[*range(len(configurations))]}\nSEED: {[*range(len(configurations[0]))]}"
+    trainers = [Trainer(curve) for curves in configurations for curve in curves]
+    return Cluster(trainers, prunes=prunes, annotations={"sweep": text, "sweep-options": "repeat: SEED"})
+
+
+@pytest.mark.parametrize(("prunes", "loses_collectors"), [(False, True), (True, False), (True, True)])
+def test_the_best_configuration_wins_or_none_does_although_another_has_the_luckiest_seed(prunes, loses_collectors):
+    named = pruned = 0
+    for seed in range(SWEEPS // 4):
+        draw = random.Random(seed)
+        falling = sorted(draw_curve(draw, draw.choice([4, 9])), reverse=True)
+        factors = [(1.1, 0.9), (0.5, 1.7), (1.4, 1.3)]
+        draw.shuffle(factors)
+        cluster = repeated(
+            [[[factor * loss for loss in falling] for factor in each] for each in factors], prunes=prunes
+        )
+        disturb(cluster, draw, loses_collectors=loses_collectors)
+        right, winner = 2 * factors.index((1.1, 0.9)) + 1, winner_of(cluster)
+        assert winner in ((right, None) if loses_collectors else (right,)), seed
+        assert not any(trainer.was_pruned for trainer in cluster.trainers[right - 1 : right + 1]), seed
+        named += winner is not None
+        pruned += sum(trainer.was_pruned for trainer in cluster.trainers)
+    assert (named > 0, pruned > 0) == (True, prunes)
+
+
+def test_a_configuration_is_pruned_as_a_whole_once_all_of_its_seeds_have_reported():
+    cluster = repeated([[[3, 2, 1], [5, 4, 3]], [[1, 0.5, 0.1], [9, 8, 7]]], prunes=True)
+    for index in (0, 1, 0, 1, 3):
+        cluster.train(index)
+        cluster.reconcile()
+    assert not any(trainer.was_pruned for trainer in cluster.trainers)
+    cluster.train(2)
+    cluster.reconcile()
+    assert [trainer.was_pruned for trainer in cluster.trainers] == [False, False, True, True]
+
+
+def test_a_seed_that_was_evicted_when_its_configuration_was_pruned_is_stopped_when_it_returns():
+    cluster = repeated([[[3, 2, 1], [5, 4, 3]], [[6, 0, 0], [6, 0, 0]]], prunes=True)
+    for index in range(4):
+        cluster.train(index)
+    cluster.end(3, Ending.INTERRUPTED)
+    cluster.reconcile()
+    cluster.reconcile()
+    cluster.restart_controller()
+    cluster.train(3)
+    cluster.reconcile()
+    assert [trainer.was_pruned for trainer in cluster.trainers] == [False, False, True, True]

@@ -1,6 +1,6 @@
 """The Trial: all that a mutation may know, merged from Katib, annotations and profiles, with each value's source."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from webhook.contract.profile.metrics import Metrics
 from webhook.contract.profile.model import ArgvMode, Defaults, SecurityLevel, ShellMode
 from webhook.contract.profile.placement import PreemptionMode
 from webhook.contract.profile.settings import Setting, Settings
+from webhook.contract.sweep import Sweep
 from webhook.kube import Json
 from webhook.kube.budgets import Budget
 from webhook.kube.images import ImageConfig
@@ -96,7 +97,7 @@ class Trial(Struct, frozen=True):
     is_initializer: bool  # it prepares the trial's data or model, and does not train
     kueue_owner: KueueOwner | None
     sweep: Setting[str] | None  # the annotation
-    swept_variables: Container[str]
+    points: Sweep  # none unless it is a sweep over variables
     collection: Collection | None
     retries_interruptions: bool  # the wrapper must fail an interrupted trainer's container, so that it runs again
     argv: Setting[ArgvMode]

@@ -18,17 +18,19 @@ SHELL = "trialhook.dev/shell"
 SECURITY = "trialhook.dev/security"
 METRICS_OPTIONS = "trialhook.dev/metrics-options"
 SWEEP = "trialhook.dev/sweep"
-ANNOTATIONS = (METRICS, METRICS_OPTIONS, PRIMARY_CONTAINER, PREEMPTION, ARGV, SHELL, SECURITY, SWEEP)
+SWEEP_OPTIONS = "trialhook.dev/sweep-options"
+ANNOTATIONS = (METRICS, METRICS_OPTIONS, PRIMARY_CONTAINER, PREEMPTION, ARGV, SHELL, SECURITY, SWEEP, SWEEP_OPTIONS)
 
 # Annotations that we write.
 ORIGINAL = "trialhook.dev/original"
 RUN_ID = "trialhook.dev/run-id"  # where the uid of neither the Pod nor its Job tells the trial's run
 RANK_ID = "trialhook.dev/rank-id"  # in a run of several pods: one of them, with its retries
+POINT = "trialhook.dev/point"  # on a sweep's pod, in place of the whole sweep: its own values, as JSON
 STUCK = "trialhook.dev/stuck"  # the profiles' thresholds, as JSON in seconds
 STOP = "trialhook.dev/stop"  # set by the controller, to the JSON of the Breach that stops the pod
 ENDED = "trialhook.dev/ended"  # set by the controller on what it ends as stuck, to the JSON of the reason
 USER = "trialhook.dev/user"  # who created the trial
-WRITTEN_BY_US = (USER, ORIGINAL, RUN_ID, RANK_ID, STUCK, STOP, ENDED)
+WRITTEN_BY_US = (USER, ORIGINAL, RUN_ID, RANK_ID, POINT, STUCK, STOP, ENDED)
 
 RESULT_FINALIZER = "trialhook.dev/result"  # holds a pod until the controller has stored its result
 STUCK_CONDITION = "trialhook.dev/Stuck"  # on a pod that the controller ends; a sweep does not retry its index

@@ -1,6 +1,5 @@
 """A trial's parameters: its trainer's arguments and literal variables, bounded in size and with secrets masked."""
 
-import contextlib
 import hashlib
 import itertools
 import re
@@ -10,7 +9,6 @@ from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from webhook.contract.masking import is_secret, masked_text, masked_value, masked_words
-from webhook.contract.sweep import read_grid
 from webhook.contract.wrapper import wrapper_length
 from webhook.kube import Json
 from webhook.kube.expansion import expand
@@ -50,19 +48,16 @@ class Parameter(NamedTuple):
     written: str  # such as "LR=0.1", "--lr 0.1" or "--amp"
 
 
-def read_parameters(container: Json, sweep: str = "") -> dict[str, str]:
+def read_parameters(container: Json, swept: Container[str] = ()) -> dict[str, str]:
     """The value of each parameter, by its name."""
-    return {each.name: each.value for each in parameters_of(container, sweep)}
+    return {each.name: each.value for each in parameters_of(container, swept)}
 
 
-def parameters_of(container: Json, sweep: str = "") -> list[Parameter]:
+def parameters_of(container: Json, swept: Container[str] = ()) -> list[Parameter]:
     """The variables, then the arguments. What a `valueFrom` refers to is never read.
 
-    `sweep` is the pod's sweep annotation, if it has one. The variables that it sets are never masked.
+    `swept` are the variables that a sweep sets. They are never masked.
     """
-    swept: Container[str] = ()
-    with contextlib.suppress(ValueError):
-        swept = read_grid(sweep) if sweep else ()
     env = _literal_variables(container, swept)
     # RANK is an operator's only beside MASTER_ADDR. Elsewhere it is the user's, such as the rank of a LoRA.
     own = (name for name in env if not _DERIVED.fullmatch(name) and (name != "RANK" or "MASTER_ADDR" not in env))

@@ -1,3 +1,6 @@
+import json
+import re
+
 import pytest
 
 from tests.support import kubelet
@@ -57,6 +60,51 @@ def test_index_does_the_same_for_the_users_own_indexed_job_and_rules_stop_one_in
     results = pods_of(sweep("index", completionMode="Indexed", completions=2), rules, count=2)
     assert [each.pod["metadata"]["labels"]["trialhook.dev/trial"] for each in results] == ["fit-0", "fit-1"]
     assert ("watch" in results[0].container["command"], "peers" in results[0].container["command"]) == (True, False)
+
+
+def search(trials, text="LR: {log: [1e-5, 1e-1]}\nSEED: [0, 1]"):
+    written = sweep(text, container(args=["--lr=$(LR)"]))
+    written["metadata"]["annotations"][f"{SWEEP}-options"] = f"trials: {trials}\nrepeat: SEED"
+    return written
+
+
+def test_a_searchs_pods_get_the_points_that_explain_lists():
+    explained = once(search(2), flags=["--explain"]).stderr
+    for index, result in enumerate(pods_of(search(2), count=4)):
+        assert f"    {index}: LR={result.env['LR']} SEED={index % 2}\n" in explained
+        repeat = json.loads(result.pod["metadata"]["annotations"]["trialhook.dev/point"])["repeat"]
+        assert repeat == {"variable": "SEED", "configuration": index // 2, "points": 2}
+
+
+@pytest.mark.parametrize("later", [[], [container(name="proxy")]])
+def test_a_pod_carries_its_own_point_and_no_other(later):
+    written = sweep(f"LR: {[f'point-{number}' for number in range(1000)]}")
+    mlflow = profile(metrics={"mlflow": {"uri": "http://mlflow.invalid"}})
+    stored = preview(written, mlflow).object
+    own = pod_from(stored, 777)
+    own["spec"]["containers"] += later
+    assert set(re.findall(r"point-\d+", json.dumps(preview(own, stored, mlflow).object))) == {"point-777"}
+
+
+def test_options_that_a_job_gets_later_change_no_point():
+    stored = preview(sweep("LR: [1, 2, 3]")).object
+    stored["metadata"]["annotations"][f"{SWEEP}-options"] = "trials: 1"
+    own = pod_from(stored, 2)
+    own["spec"]["containers"].append(container(name="proxy"))
+    assert preview(own, stored).env["LR"] == "3"
+
+
+def test_a_copy_with_more_trials_gets_more_indexes_and_an_update_does_not(tmp_path):
+    with serve(tmp_path) as server:
+        stored = server.admit(search(2)).object
+        assert server.admit(search(3), operation="UPDATE", oldObject=stored).object == search(3)
+    stored["metadata"]["annotations"] = search(3)["metadata"]["annotations"]
+    assert preview(stored).object["spec"]["completions"] == 6
+
+
+def test_a_mistake_in_the_options_names_their_annotation():
+    assert f"annotations[{SWEEP}-options]: repeat: the sweep has no variable SEED" in denial(search(1, "LR: [1]"))
+    assert "there is no sweep; add" in denial(job(metadata={"annotations": {f"{SWEEP}-options": "trials: 1"}}))
 
 
 def test_explain_lists_the_points():

@@ -90,11 +90,29 @@ def test_without_an_objective_the_name_gives_the_direction(namespace, names, win
 
 def test_wait_returns_when_the_last_trial_has_ended(sweep):
     def finish():
-        until(lambda: ("list", "trialresults") in sweep.api.requests)
-        sweep.api.objects["pods"]["research", "pod-1"]["status"]["phase"] = "Succeeded"
+        until(lambda: ("watch", "pods") in sweep.api.requests)
+        pod = sweep.api.objects["pods"]["research", "pod-1"]
+        sweep.api.put(pod | {"status": pod["status"] | {"phase": "Succeeded"}})
 
     threading.Thread(target=finish).start()
     assert list(sweep.trials("--wait", "--top=1")) == ["running"]
+
+
+@pytest.mark.parametrize("loses_watch", [False, True])
+def test_wait_watches_a_job_and_reads_its_pods_only_before_and_after(namespace, loses_watch):
+    pod = namespace.pod("fit", message(loss=1), phase="Running", labels=namespace.job("fit", suspend=True))
+    [job] = namespace.api.objects["jobs"].values()
+
+    def finish():
+        until(lambda: ("watch", "jobs") in namespace.api.requests)
+        if loses_watch:
+            namespace.api.end_watches()
+        namespace.api.put(pod | {"status": pod["status"] | {"phase": "Succeeded"}})
+        namespace.api.put(job | {"status": {"conditions": [{"type": "Complete", "status": "True"}]}})
+
+    threading.Thread(target=finish).start()
+    assert namespace.winner("--wait") == "fit"
+    assert loses_watch or namespace.api.requests.count(("list", "pods")) == 2
 
 
 @pytest.mark.parametrize("phases", [[], ["Failed"]])

@@ -61,7 +61,7 @@ def test_no_script_and_no_password_of_a_known_program_is_kept(container):
 
 def test_a_swept_variable_is_never_masked_nor_an_option_that_repeats_it():
     container = {"env": env(HF_TOKEN=SECRET, API_KEY="b"), "args": ["--password=$(HF_TOKEN)"]}
-    found = read_parameters(container, f"HF_TOKEN: [{SECRET}]")
+    found = read_parameters(container, ["HF_TOKEN"])
     assert found == {"HF_TOKEN": SECRET, "API_KEY": "***", "--password": SECRET}
 
 

@@ -1,6 +1,7 @@
 """Our own collector, as a native sidecar, and the volumes that it shares with the wrapper."""
 
 import posixpath
+from collections.abc import Container
 
 import msgspec
 
@@ -109,9 +110,9 @@ def warn_of_failure_rules(workload: Workload, collector: str, trainer: Json) -> 
             )
 
 
-def pass_parameters(collector: Json, trainer: Json, sweep: str = "") -> None:
-    """Gives the collector the trainer's parameters, which it sends to MLflow. `sweep` is the annotation."""
-    text = literal(msgspec.json.encode(parameters.read_parameters(trainer, sweep)).decode())
+def pass_parameters(collector: Json, trainer: Json, swept: Container[str] = ()) -> None:
+    """Gives the collector the trainer's parameters, which it sends to MLflow. `swept` are a sweep's variables."""
+    text = literal(msgspec.json.encode(parameters.read_parameters(trainer, swept)).decode())
     if entry := named(collector["env"], protocol.PARAMETERS):
         entry["value"] = text
     else:

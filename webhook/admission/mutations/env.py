@@ -26,7 +26,7 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
     present = {entry["name"]: entry for entry in env}
     position = 0
     groups = yield from _groups(workload, path, container, trial)
-    swept = trial.swept_variables
+    swept = trial.points.variables
     for why, source, entries in groups:
         start = len(env)
         for entry in entries:

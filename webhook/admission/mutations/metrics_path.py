@@ -3,16 +3,15 @@
 import posixpath
 import re
 
-from webhook.admission.mutations import shell
+from webhook.admission.mutations import shared_folders, shell
 from webhook.admission.mutations.notes import Notes, warning
 from webhook.admission.trial import Trial
 from webhook.contract import keys, wrapper
 from webhook.contract.profile.metrics import Metrics
-from webhook.contract.profile.text import MAX_PATH
 from webhook.errors import Denial
 from webhook.kube import Json, mounts
 from webhook.kube.expansion import literal, references
-from webhook.kube.workloads import Workload, copy, named
+from webhook.kube.workloads import Workload, copy
 
 _SYSTEM = re.compile(
     r"/(?:etc|opt|var|var/lib|var/run|run|home|home/[^/]+|root|usr|usr/local|usr/share|usr/src|opt/(?:conda|venv))"
@@ -21,7 +20,6 @@ _SYSTEM = re.compile(
 _SEEDER_VOLUME = "/trialhook-source"
 _SEEDER_SHELL = "/trialhook-shell"
 _SEEDER_RESOURCES = ("cpu", "memory", "ephemeral-storage")
-_SHARED_VOLUMES = ("persistentVolumeClaim", "nfs", "hostPath", "csi")
 
 
 def warn_of_variables(options: Metrics) -> Notes:
@@ -41,11 +39,11 @@ def find_or_mount(workload: Workload, trial: Trial, options: Metrics) -> tuple[J
     _, trainer = workload.container(trial.container.value)
     if found := mounts.holding(trainer, path):  # which may be a mount of the file alone
         mount = found[0]
-        if trial.sweep and (kind := _shared_volume_kind(workload.spec, trainer, mount)):
+        if trial.sweep and (kind := shared_folders.shared_kind(workload, trial, mount)):
             raise Denial(
                 "bad_metrics",
                 f"metrics.path ({options.path.source}): it is on the {kind} volume {mount['name']}, so each trial of"
-                " the sweep would report the others' values; give that mount `subPathExpr: $(TRIAL_RUN_ID)`",
+                f" the sweep would report the others' values; {shared_folders.OWN_FOLDER}",
             )
     elif directory == "/" or _SYSTEM.fullmatch(directory):
         raise Denial(
@@ -60,17 +58,6 @@ def find_or_mount(workload: Workload, trial: Trial, options: Metrics) -> tuple[J
         )
         _add_seeder(workload.spec, trainer, mount, trial)
     return mount, posixpath.relpath(options.path.value, "/" + mount["mountPath"].lstrip("/"))
-
-
-def _shared_volume_kind(spec: Json, trainer: Json, mount: Json) -> str | None:
-    """The kind of the mount's volume, if all of a Job's pods see the same files there."""
-    volume = named(spec.get("volumes"), mount["name"]) or {}
-    variables = references(mount.get("subPathExpr", "")[:MAX_PATH])
-    for entry in reversed(trainer.get("env", ())):
-        if entry["name"] in variables and "valueFrom" not in entry:
-            variables = variables - {entry["name"]} | references(entry.get("value", "")[:MAX_PATH])
-    is_own_folder = variables - {keys.EXPERIMENT_VARIABLE, keys.NAMESPACE_VARIABLE}
-    return None if is_own_folder else next((kind for kind in _SHARED_VOLUMES if kind in volume), None)
 
 
 def _add_seeder(spec: Json, trainer: Json, mount: Json, trial: Trial) -> None:

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias
 from msgspec import Struct
 
 from webhook.contract.profile.settings import Setting
+from webhook.contract.sweep import Sweep
 from webhook.kube import Json
 
 WRITTEN = "the workload sets it"
@@ -15,7 +16,8 @@ class Note(Struct, frozen=True, gc=False):
     kind: Literal["changed", "left out", "warning", "points"]
     text: str
     source: str = ""
-    field: str = ""  # of what was left out, or a sweep's text; the fields that changed are found by comparing
+    field: str = ""  # of what was left out; the fields that changed are found by comparing
+    points: Sweep | None = None
 
 
 Notes: TypeAlias = Iterator[Note]

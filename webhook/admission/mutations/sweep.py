@@ -1,12 +1,13 @@
 """A sweep: the Job gets an index for each point, and each of its Pods then gets its point and its own name."""
 
-from webhook.admission.mutations import added, collector
+import msgspec
+
+from webhook.admission.mutations import added, collector, sweep_checks
 from webhook.admission.mutations.notes import Note, Notes, changed, warning
+from webhook.admission.mutations.sweep_checks import bad
 from webhook.admission.trial import Trial
 from webhook.contract import collector as protocol
 from webhook.contract import keys, sweep
-from webhook.contract.profile.settings import Setting
-from webhook.errors import Denial
 from webhook.kube import defaults
 from webhook.kube.expansion import literal
 from webhook.kube.workloads import Workload, metadata, named
@@ -20,17 +21,15 @@ def shape_job(workload: Workload, trial: Trial) -> Notes:
     if not trial.sweep or workload.job is None:
         return
     spec, path, source = workload.job["spec"], f"{workload.outermost_path}spec", trial.sweep.source
-    if grid := sweep.read_grid(trial.sweep.value):
-        _require_unset(grid, workload, trial.sweep, trial.container.value)
-        count, written = sweep.size(grid), spec.get("completions")
-        if written not in (None, count) and (written, spec.get("parallelism", 1)) != (1, 1):  # the API server's default
-            raise _bad(trial.sweep, f"it has {count} points, but {path}.completions is {written}; remove completions")
-        spec |= {"completionMode": "Indexed", "completions": count}
+    if trial.points.size:
+        sweep_checks.require_one_pod_for_each_point(workload, trial.points.size, source)
+        spec |= {"completionMode": "Indexed", "completions": trial.points.size}
         yield changed("one index for each point of the sweep", source)
-        yield Note("points", "each index is a trial", source, trial.sweep.value)
+        yield Note("points", "each index is a trial", source, points=trial.points)
     elif spec.get("completionMode") != "Indexed" or not 0 < spec.get("completions", 0) <= sweep.MAX_POINTS:
         fix = f"set {path}.completionMode: Indexed, and completions of at most {sweep.MAX_POINTS:,}"
-        raise _bad(trial.sweep, f"`index` makes a trial of each index of an Indexed Job; {fix}")
+        raise bad(source, f"`index` makes a trial of each index of an Indexed Job; {fix}")
+    yield from sweep_checks.check(workload, trial, source)
 
     if "backoffLimitPerIndex" not in spec:
         spec |= {"backoffLimitPerIndex": spec.get("backoffLimit", defaults.BACKOFF_LIMIT), "backoffLimit": _NO_LIMIT}
@@ -54,44 +53,40 @@ def give_point(workload: Workload) -> Notes:
     annotations, labels = pod.get("annotations", {}), pod.get("labels", {})
     if not workload.is_pod or keys.SWEEP not in annotations or keys.RUN_ID in annotations:
         return
-    asked = Setting(annotations[keys.SWEEP], f"metadata.annotations[{keys.SWEEP}]")
+    source = f"metadata.annotations[{keys.SWEEP}]"
     written, job = annotations.get(sweep.INDEX, ""), workload.owning_job
     if not job or not written.isascii() or not written.isdigit() or len(written) > 6:
-        raise _bad(
-            asked,
+        raise bad(
+            source,
             f"this Pod has no index in the annotation {sweep.INDEX}, so it is no point of a sweep. If its Job got the"
             " sweep only after it was created, or was created while trialhook did not see it, delete the Job and create"
             " it again; if you made the Pod yourself, remove the sweep from it",
         )
     labels[keys.TRIAL] = sweep.trial_name(labels[keys.TRIAL], int(written))
     annotations[keys.RUN_ID] = f"{job.get('uid', job['name'])}-{written}"
-    yield changed("each index of a sweep is a trial of its own", asked.source)
+    yield changed("each index of a sweep is a trial of its own", source)
 
     try:
-        point = sweep.point(sweep.read_grid(asked.value), int(written))
+        point = sweep.read(annotations[keys.SWEEP], annotations.get(keys.SWEEP_OPTIONS, "")).point(int(written))
     except ValueError as error:
-        raise _bad(asked, str(error)) from None
-    variables = [{"name": name, "value": literal(value)} for name, value in point.items()]
+        raise bad(source, str(error)) from None
+    if point.values:
+        # The whole sweep in each of its pods would grow with the square of its size.
+        annotations |= {keys.SWEEP: sweep.OWN_INDEXES, keys.POINT: msgspec.json.encode(point).decode()}
+        if keys.SWEEP_OPTIONS in annotations:
+            annotations[keys.SWEEP_OPTIONS] = ""  # not removed, or a second pass would hand the Job's down again
+        _set_variables(workload, point.values)
+    yield changed("this index's point of the sweep", source)
+
+
+def _set_variables(workload: Workload, values: dict[str, str]) -> None:
+    variables = [{"name": name, "value": literal(value)} for name, value in values.items()]
     own = [each for _, each in workload.containers() if each["name"] not in keys.CONTAINERS]
-    for container in own if point else ():
+    for container in own:
         present = {entry["name"] for entry in container.get("env", ())}
         container["env"] = [dict(each) for each in variables if each["name"] not in present] + container.get("env", [])
     if sidecar := protocol.container_in(workload.spec):
         added.lend_later(variables, sidecar)
         if named(sidecar["env"], protocol.PARAMETERS):
             trainer = next((each for each in own if named(each.get("env"), keys.RUN_ID_VARIABLE)), own[0])
-            collector.pass_parameters(sidecar, trainer, asked.value)
-    yield changed("this index's point of the sweep", asked.source)
-
-
-def _require_unset(grid: dict[str, list[str]], workload: Workload, asked: Setting[str], trainer: int) -> None:
-    path, container = workload.container(trainer)
-    for entry in container.get("env", ()):
-        if entry["name"] in grid:
-            raise _bad(
-                asked, f"{path}.env sets {entry['name']} too, and would hide the sweep's values; remove it there"
-            )
-
-
-def _bad(asked: Setting[str], problem: str) -> Denial:
-    return Denial("bad_sweep", f"{asked.source}: {problem}")
+            collector.pass_parameters(sidecar, trainer, values)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from webhook.admission.mutations.notes import Notes
-from webhook.contract import sweep
+from webhook.contract.sweep import Sweep
 from webhook.kube import Json
 from webhook.kube.workloads import Workload, copy
 
@@ -27,15 +27,17 @@ def recording(notes: Notes, workload: Workload, entries: list[Entry]) -> Notes:
     for note in notes:
         if note.kind == "left out":
             entries.append(Entry(note.kind, [note.field], note.text, note.source))
-        elif note.kind == "points":
-            lines = (" ".join(f"{name}={value}" for name, value in each.items()) for each in sweep.points(note.field))
-            entries.append(
-                Entry(note.kind, [f"{index}: {line}" for index, line in enumerate(lines)], note.text, note.source)
-            )
+        elif note.points:
+            entries.append(Entry(note.kind, list(_listed(note.points)), note.text, note.source))
         elif note.kind == "changed" and (fields := changed_fields(before, workload.outermost, workload.outermost_path)):
             entries.append(Entry(note.kind, fields, note.text, note.source))
             before = copy(workload.outermost)
         yield note
+
+
+def _listed(points: Sweep) -> Iterator[str]:
+    for index in range(points.size):
+        yield f"{index}: " + " ".join(f"{name}={value}" for name, value in points.point(index).values.items())
 
 
 def changed_fields(old: Json, new: Json, prefix: str) -> list[str]:

@@ -57,6 +57,8 @@ async def _add_what_is_missing(
 ) -> None:
     """Resolves and mutates the Pod. It works on a copy, so that a waived denial leaves no half-made change."""
     mutated, draft = pod.copy(), admission.draft()
+    if keys.SWEEP in (annotations := metadata(mutated.pod)["annotations"]):
+        annotations.setdefault(keys.SWEEP_OPTIONS, "")  # options that the Job got later must not change its points
     try:
         resolved = await resolve_job_pod(mutated, request, from_template)
         if isinstance(resolved, NotATrial):

@@ -22,8 +22,9 @@ def admit(update: Workload, stored: Workload, admission: Admission) -> None:
 
 def _changes_sweep(update: Workload, stored: Workload) -> bool:
     """Whether the update edits the sweep. The API server must refuse that, or the old points would still run."""
-    new, old = (metadata(each.root).get("annotations", {}).get(keys.SWEEP) for each in (update, stored))
-    return new is not None and old is not None and new != old
+    new, old = (metadata(each.root).get("annotations", {}) for each in (update, stored))
+    is_sweep = keys.SWEEP in new and keys.SWEEP in old
+    return is_sweep and any(new.get(key) != old.get(key) for key in (keys.SWEEP, keys.SWEEP_OPTIONS))
 
 
 def _edits_without_effect(job: Json, stored: Json) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """What a workload asks for itself, with `trialhook.dev/` labels and annotations."""
 
 import functools
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
 from webhook.contract import keys, schema, sweep
@@ -15,6 +15,7 @@ T = TypeVar("T", bound=str)
 
 _KNOWN = {"labels": keys.LABELS, "annotations": keys.ANNOTATIONS}
 MAX_OPTIONS_BYTES = 4096
+_NO_POINTS = sweep.Sweep({}, [])
 _MAX_WARNINGS = 20  # each costs a search for the nearest key
 
 
@@ -91,11 +92,16 @@ def _split_names(setting: Setting[str]) -> Setting[list[str]]:
     return Setting(found, setting.source)
 
 
-def swept_variables(setting: Setting[str]) -> Container[str]:
+def sweep_points(annotations: Settings[str]) -> sweep.Sweep:
+    setting, options = annotations.get(keys.SWEEP), annotations.get(keys.SWEEP_OPTIONS)
+    if setting is None:
+        if options and options.value:
+            raise _bad(options, f"there is no sweep; add the annotation {keys.SWEEP}, or remove this one")
+        return _NO_POINTS
     try:
-        return sweep.read_grid(setting.value)
+        return sweep.read(setting.value, options.value if options else "")
     except ValueError as error:
-        raise _bad(setting, str(error)) from None
+        raise _bad(options if options and isinstance(error, sweep.BadOptions) else setting, str(error)) from None
 
 
 def metrics_options(annotations: Settings[str], defaults: Metrics) -> Metrics:

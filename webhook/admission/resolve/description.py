@@ -116,7 +116,7 @@ async def _trial(candidate: Candidate, subject: Subject, chosen: Selection, *, m
         is_initializer=candidate.is_initializer,
         kueue_owner=owners.kueue_owner(workload),
         sweep=sweep,
-        swept_variables=annotations.swept_variables(sweep) if sweep else (),
+        points=annotations.sweep_points(asked),
         collection=collection,
         retries_interruptions=retries_interruptions,
         argv=_argv(asked, defaults, katib),

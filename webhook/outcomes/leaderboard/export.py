@@ -15,6 +15,7 @@ from webhook.contract.direction import Goal
 from webhook.contract.result import VERSION, Usage, jsonable
 from webhook.errors import printable
 from webhook.kube import Json, quantities
+from webhook.outcomes.leaderboard.configurations import Configuration
 from webhook.outcomes.leaderboard.ranking import Ranking, metric_names
 from webhook.outcomes.leaderboard.table import notes_on
 from webhook.outcomes.status.model import Attempt, TrialStatus
@@ -34,6 +35,8 @@ def as_json(ranking: Ranking, now: datetime, indent: int | None) -> str:
         "whyNoWinner": ranking.doubt and ranking.doubt.message,
         "trials": [jsonable(_trial_as_json(trial, ranking, now)) for trial in ranking.trials],
     }
+    if ranking.configurations:
+        whole["configurations"] = [jsonable(_configuration_as_json(each)) for each in ranking.configurations]
     return json.dumps(whole, indent=indent, allow_nan=False) + "\n"
 
 
@@ -81,6 +84,12 @@ def _later_columns(ranking: Ranking, with_namespaces: bool) -> dict[str, list[ob
         columns.setdefault(f"best {name}", [jsonable(_best(trial, name, goal)) for trial in trials])
     metrics = [trial.result.metrics.get(criterion.metric) if criterion else None for trial in trials]
     columns["last position"] = [(each.epochs or each.steps)[-1] if each and each.steps else None for each in metrics]
+    if ranking.configurations:
+        by_key = {each.trials[0].configuration: each for each in ranking.configurations}
+        own = [by_key[trial.configuration] for trial in trials]
+        columns["configuration mean"] = [each.mean for each in own]
+        columns["configuration spread"] = [jsonable(each.spread) for each in own]
+        columns["configuration count"] = [len(each.scores) for each in own]
     return columns
 
 
@@ -107,6 +116,18 @@ def _no_formula(value: object) -> str:
         return text
     # A spreadsheet that splits at semicolons, as many do, sees a new cell after each.
     return re.sub(r"(^|;)(?=[ \"]*[-=+@＝＋－＠])", r"\1'", text)
+
+
+def _configuration_as_json(configuration: Configuration) -> Json:
+    return {
+        "parameters": configuration.parameters,
+        "mean": configuration.mean,
+        "spread": configuration.spread,
+        "count": len(configuration.scores),
+        "trials": [trial.name for trial in configuration.trials],
+        "state": configuration.state,
+        "notes": configuration.notes,
+    }
 
 
 def _trial_as_json(trial: TrialStatus, ranking: Ranking, now: datetime) -> Json:

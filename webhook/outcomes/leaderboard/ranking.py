@@ -1,13 +1,14 @@
 """Trials compared with each other: which metrics they have, and which is best."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from webhook.contract.collector import Objective
 from webhook.contract.direction import Goal, goal_by_name
+from webhook.outcomes.leaderboard.configurations import Configuration
 from webhook.outcomes.leaderboard.differences import Differences
 from webhook.outcomes.status.model import STATES, SUCCESSFUL, TrialStatus
 from webhook.outcomes.status.reasons import LEAVE_RESULT_OPEN
@@ -36,6 +37,10 @@ class Criterion(NamedTuple):
         extreme = {"min": found.min, "max": found.max}.get(self.value)
         return found.last if extreme is None else extreme
 
+    def badness(self, score: float) -> float:
+        """A key that sorts the best score first."""
+        return {"minimize": score, "maximize": -score, None: 0}[self.goal]
+
     def competes(self, trial: TrialStatus) -> bool:
         """Whether the trial can win: it finished or was stopped, all of it was read, and its score is finite."""
         score = self.score(trial)
@@ -61,6 +66,7 @@ class Ranking:
     parameters: Differences  # among all trials, even filtered-out ones
     has_reruns: bool  # whether two trials have one name, even filtered-out ones
     doubt: Doubt | None = None
+    configurations: Sequence[Configuration] = ()  # the best first; none unless a sweep repeats its points
 
     @property
     def winner(self) -> TrialStatus | None:
@@ -80,6 +86,8 @@ def rank(
 
     `metric`, and `best` ("lowest" or "highest"), default to the trials' objective. Without one, the first metric is
     used, in the direction that its name implies. `rank_by` is "last" or "best".
+
+    Where a sweep repeats its points, configurations are ranked by their mean, and each one's trials stay together.
     """
     differences = Differences(trials)
     has_reruns = len({trial.key for trial in trials}) < len(trials)
@@ -91,10 +99,12 @@ def rank(
     goal = _GOALS[best] if best else _goal(metric, objectives)
     criterion = Criterion(metric, goal, _value_that_counts(trials, metric, goal, rank_by))
     chosen.sort(key=lambda trial: _place(trial, criterion))
+    configurations = _configurations(chosen, criterion) if any(trial.repeat for trial in trials) else []
+    if configurations:
+        chosen = [trial for each in configurations for trial in each.trials]
     doubt = _doubt_about_direction(criterion) or _doubt_about_trials(chosen, criterion)
-    return Ranking(
-        chosen, criterion, differences, has_reruns, doubt or (missing_points(trials) if states is STATES else None)
-    )
+    doubt = doubt or (missing_points(trials) if states is STATES else None)
+    return Ranking(chosen, criterion, differences, has_reruns, doubt, configurations)
 
 
 def _goal(metric: str, objectives: list[Objective]) -> Goal | None:
@@ -119,7 +129,23 @@ def _place(trial: TrialStatus, criterion: Criterion) -> tuple[int, int, bool, fl
     score = criterion.score(trial)
     if score is None or not math.isfinite(score):
         return tier, 1 if score is not None else 2, False, 0
-    return tier, 0, trial.was_pruned, {"minimize": score, "maximize": -score, None: 0}[criterion.goal]
+    return tier, 0, trial.was_pruned, criterion.badness(score)
+
+
+def _configurations(ranked: list[TrialStatus], criterion: Criterion) -> list[Configuration]:
+    """Groups the trials, and sorts the groups by their mean as `_place` sorts trials: the whole ones come first."""
+    groups = defaultdict(list)
+    for trial in ranked:
+        groups[trial.configuration].append(trial)
+
+    def scores(trials: list[TrialStatus]) -> list[float]:
+        return [score for each in trials if criterion.competes(each) and (score := criterion.score(each)) is not None]
+
+    def place(each: Configuration) -> tuple[int, bool, bool, float]:
+        tier = 0 if each.is_whole else 2 if each.has_ended else 1
+        return tier, not each.scores, each.was_pruned, criterion.badness(each.mean or 0)
+
+    return sorted((Configuration(trials, scores(trials)) for trials in groups.values()), key=place)
 
 
 def _doubt_about_direction(criterion: Criterion) -> Doubt | None:

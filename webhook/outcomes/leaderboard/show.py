@@ -17,10 +17,12 @@ from webhook.outcomes.leaderboard.latest import latest_runs
 from webhook.outcomes.leaderboard.ranking import Doubt, Ranking, metric_names, missing_points, rank
 from webhook.outcomes.observer.recovery import NewLogReader
 from webhook.outcomes.observer.trials import read_trials
+from webhook.outcomes.observer.waiting import wait_while_busy
 from webhook.outcomes.status import reasons
 from webhook.outcomes.status.model import STATES, TrialStatus
 
 _REFRESH_SECONDS = 2
+_LONGEST_PAUSE_SECONDS = 16  # of --wait, while there is nothing that it could watch
 _STORING_SECONDS = 10  # how long --wait gives the controller to store a trial whose Job has just been deleted
 _PIPE_WIDTH = 120
 _CLEAR_SCREEN = "\x1b[H\x1b[2J"
@@ -100,17 +102,27 @@ async def _readings(
 
 
 async def _poll(api: Api, new_reader: NewLogReader, options: ResultsOptions) -> AsyncIterator[list[TrialStatus]]:
-    """Reads the trials every few seconds. A watch would not do, since new metrics change only a pod's log."""
+    """Reads the trials again and again: for --watch every few seconds, since new metrics change only a pod's log.
+
+    For --wait alone, it is only once they may all have ended.
+    """
 
     async def read() -> list[TrialStatus]:
         trials = await read_trials(api, new_reader, options.namespace or "", options.experiment)
         return trials if options.all_runs else latest_runs(trials)
 
-    yield await read()
+    yield (trials := await read())
+    pause = _REFRESH_SECONDS
     while True:
-        await asyncio.sleep(_REFRESH_SECONDS)
+        if options.watch:
+            await asyncio.sleep(_REFRESH_SECONDS)
+        elif await wait_while_busy(api, options.namespace or "", trials):
+            pause = _REFRESH_SECONDS
+        else:
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
         try:
-            yield await read()
+            yield (trials := await read())
         except ApiError as error:
             if 400 <= error.status < 500 and error.status not in (410, 429):
                 raise
@@ -126,13 +138,16 @@ def _check_metric(name: str | None, trials: list[TrialStatus]) -> None:
 def _filtered_ranking(trials: list[TrialStatus], options: ResultsOptions) -> Ranking:
     ranking = rank(trials, options.sort, options.best, options.rank_by, options.states or STATES)
     if not options.trial:
-        return dataclasses.replace(ranking, trials=ranking.trials[: options.top])
+        first = slice(options.top)
+        return dataclasses.replace(ranking, trials=ranking.trials[first], configurations=ranking.configurations[first])
     if not (chosen := [trial for trial in ranking.trials if options.trial in (trial.name, trial.run_id)]):
         hint = suggest(options.trial, [trial.name for trial in trials])
         raise Failure(printable(f"--trial: there is no trial {options.trial}{hint}; `trialhook results` lists them"))
     # Among the others it has a rank. By itself it is the winner only if it is theirs.
     doubt = None if ranking.winner is chosen[0] else Doubt("only one trial is shown", will_pass=True)
-    return dataclasses.replace(ranking, trials=chosen, doubt=doubt)
+    shown = {trial.configuration for trial in chosen}
+    configurations = [each for each in ranking.configurations if each.trials[0].configuration in shown]
+    return dataclasses.replace(ranking, trials=chosen, doubt=doubt, configurations=configurations)
 
 
 def _redraws(options: ResultsOptions) -> bool:
@@ -151,6 +166,8 @@ def _print(ranking: Ranking, options: ResultsOptions, is_first: bool) -> None:
         print("\n".join(detail(trial, now) for trial in ranking.trials), end="", flush=True)
     elif ranking.trials:
         print(table.table(ranking, now, options.all_namespaces, _width(ranking)), end="", flush=True)
+        if ranking.configurations:
+            print(f"\n{table.configurations_table(ranking)}", end="", flush=True)
         print(table.notes(ranking.trials), end="", file=sys.stderr)
     else:
         print(_nothing_found(options), file=sys.stderr)

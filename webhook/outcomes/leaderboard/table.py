@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 from webhook.contract.result import jsonable, sparkline
 from webhook.errors import printable
+from webhook.outcomes.leaderboard.configurations import Configuration
 from webhook.outcomes.leaderboard.ranking import Ranking, metric_names
 from webhook.outcomes.status import reasons, usage
 from webhook.outcomes.status.model import TrialStatus
@@ -31,6 +32,30 @@ def table(ranking: Ranking, now: datetime, with_namespaces: bool, width: int | N
     columns = [*_trial_columns(ranking, now, with_namespaces), *_metric_columns(ranking)]
     if width:
         columns = _fitted(columns, ranking, width)
+    return _laid_out(columns)
+
+
+def configurations_table(ranking: Ranking) -> str:
+    """A line for each configuration of a sweep that repeats its points."""
+    found, metric = ranking.configurations, ranking.criterion.metric if ranking.criterion else ""
+    columns = [
+        ("CONFIGURATION", list(map(name_of, found))),
+        ("STATE", [each.state for each in found]),
+        (f"MEAN {metric}", [format_number(each.mean) for each in found]),
+        ("SPREAD", ["" if each.spread is None else f"{each.spread:.3g}" for each in found]),
+        ("COUNT", [f"{len(each.scores)}/{each.expected}" for each in found]),
+        ("BEST TRIAL", [each.trials[0].name if each.scores else "" for each in found]),
+    ]
+    notes = ["; ".join(each.notes) for each in found]
+    return _laid_out([*columns, ("NOTES", notes)] if any(notes) else columns)
+
+
+def name_of(configuration: Configuration) -> str:
+    settings = (shortened(f"{name}={value}", _WIDEST_PARAMETER) for name, value in configuration.parameters.items())
+    return " ".join(settings) or configuration.trials[0].name
+
+
+def _laid_out(columns: list[_Column]) -> str:
     padded = [_padded([shortened(cell, _WIDEST_CELL) or "-" for cell in [title, *cells]]) for title, cells in columns]
     return "".join(_GAP.join(line).rstrip() + "\n" for line in zip(*padded, strict=True))
 

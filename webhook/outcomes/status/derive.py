@@ -141,7 +141,7 @@ def _as_specified(trial: TrialStatus, pod: Json | None) -> TrialStatus:
     arguments, trainer = objects.collector_arguments(pod), objects.trainer(pod)
     run_id = objects.run_id(pod) or trial.run_id
     own_variables = {keys.RUN_ID_VARIABLE: run_id, keys.NAME_VARIABLE: trial.name}
-    parameters = parameters_of(trainer, objects.annotations(pod).get(keys.SWEEP, ""))
+    parameters = parameters_of(trainer, sweeps.variables_of(pod))
     return dataclasses.replace(
         trial,
         run_id=run_id,

@@ -11,6 +11,7 @@ from webhook.contract.collector import Objective
 from webhook.contract.curve import Metric
 from webhook.contract.parameters import Parameter
 from webhook.contract.result import Ending, Result, Usage
+from webhook.contract.sweep import Repeat
 from webhook.kube import Json
 
 UNFINISHED = ("Pending", "Suspended", "Running", "Retrying")
@@ -89,6 +90,9 @@ class SweepPoint(Struct, frozen=True, omit_defaults=True, rename="camel"):
     index: int
     points: int = 0  # how many the sweep has; 0 if that is not known
     stands_alone: bool = False  # its experiment is only named after its Job, so no other Job belongs to it
+    variables: tuple[str, ...] = ()  # the parameters that the sweep sets
+    logarithmic: tuple[str, ...] = ()  # those of them that are drawn from a logarithmic range
+    repeat: Repeat | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -142,6 +146,17 @@ class TrialStatus:
         """Trials are compared within their experiment; a sweep that no label puts into one, within its own Job."""
         stands_alone = self.sweep and self.sweep.stands_alone and self.owners
         return self.key.namespace, self.key.experiment, self.owners[0] if stands_alone else ""
+
+    @property
+    def repeat(self) -> Repeat | None:
+        return self.sweep.repeat if self.sweep else None
+
+    @property
+    def configuration(self) -> tuple[str, int]:
+        """What it has in common with its repeats, and with no other trial. One that has none stands for itself."""
+        if self.repeat and self.owners:
+            return self.owners[0], self.repeat.configuration
+        return f"{self.key.namespace}/{self.result_name}", 0
 
     def seconds(self, now: datetime) -> int | None:
         """How long the trial ran, or has run by `now`; None if that is not known."""

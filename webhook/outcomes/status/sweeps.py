@@ -1,6 +1,6 @@
 """A sweep's Job is no trial itself. It stands for one trial for each index, as if each had a Job of its own."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from webhook.contract import keys, sweep
 from webhook.kube import Json
@@ -48,7 +48,20 @@ def point_of(obj: Json) -> SweepPoint | None:
     if not is_sweep(obj) or not index.isdecimal():
         return None
     job_name = obj["metadata"]["name"] if objects.is_job(obj) else labels.get(objects.JOB_NAME)
-    return SweepPoint(int(index), obj["spec"].get("completions", 0), labels.get(keys.EXPERIMENT) == job_name)
+    point = sweep.point_in(objects.annotations(pod), int(index))
+    return SweepPoint(
+        index=int(index),
+        points=obj["spec"].get("completions", point.points),
+        stands_alone=labels.get(keys.EXPERIMENT) == job_name,
+        variables=tuple(point.values),
+        logarithmic=point.logarithmic,
+        repeat=point.repeat,
+    )
+
+
+def variables_of(pod: Json) -> Container[str]:
+    """The variables that a sweep sets in a pod or a template. They are the same at every index."""
+    return sweep.point_in(objects.annotations(pod), 0).values
 
 
 def outcomes(job: Json) -> list[str | None]:
@@ -66,9 +79,9 @@ def _job_of_index(job: Json, index: int, outcome: str | None) -> Json:
     """A copy of a sweep's Job with one index's trial name, variables and outcome."""
     metadata = job["metadata"] | {"labels": objects.labels(job) | {keys.TRIAL: trial_name(job, index)}}
     template = job["spec"]["template"]
-    point, trainer = _point(objects.annotations(template)[keys.SWEEP], index), objects.trainer(template)
+    point, trainer = sweep.point_in(objects.annotations(template), index), objects.trainer(template)
     env = [
-        *({"name": name, "value": literal(value)} for name, value in point.items()),
+        *({"name": name, "value": literal(value)} for name, value in point.values.items()),
         *trainer.get("env", ()),
     ]
     of_pod = {
@@ -88,10 +101,3 @@ def _job_of_index(job: Json, index: int, outcome: str | None) -> Json:
         ]
     status = job["status"] | {"conditions": conditions}
     return {"metadata": metadata, "spec": job["spec"] | {"template": template}, "status": status}
-
-
-def _point(annotation: str, index: int) -> dict[str, str]:
-    try:
-        return sweep.point(sweep.read_grid(annotation), index)
-    except ValueError:
-        return {}

@@ -237,6 +237,29 @@ spec:
                   standsAlone:
                     type: boolean
                     description: Whether its experiment is only named after its Job.
+                  variables:
+                    type: array
+                    items:
+                      type: string
+                    description: The parameters that the sweep sets.
+                  logarithmic:
+                    type: array
+                    items:
+                      type: string
+                    description: Those from a logarithmic range.
+                  repeat:
+                    description: Its configuration, which is the points that differ only in one variable.
+                    type: object
+                    properties:
+                      variable:
+                        type: string
+                        description: The repeated variable.
+                      configuration:
+                        type: integer
+                        description: The configuration's number within the sweep.
+                      points:
+                        type: integer
+                        description: How many points the configuration has.
               owner:
                 description: The object above its Pods and Jobs that says when it has ended, such as a JobSet.
                 type: object

@@ -276,7 +276,7 @@ webhooks:
     - jobs
   matchConditions:
   - name: ours-and-changed
-    expression: 'request.kind.kind == ''Job'' ? oldObject.spec.template.?metadata.?annotations[''trialhook.dev/original''].hasValue() && (object.spec.template != oldObject.spec.template || ''trialhook.dev/sweep'' in oldObject.spec.template.metadata.annotations && object.spec.backoffLimit != oldObject.spec.backoffLimit || [''metrics'', ''metrics-options'', ''primary-container'', ''preemption'', ''argv'', ''shell'', ''security'', ''sweep''] .exists(name, object.metadata.?annotations[''trialhook.dev/'' + name].orValue('''') != oldObject.metadata.?annotations[''trialhook.dev/'' + name].orValue(''''))) : oldObject.metadata.?annotations[''trialhook.dev/original''].hasValue() && (object.spec != oldObject.spec || !object.metadata.?annotations[''trialhook.dev/original''].hasValue())'
+    expression: 'request.kind.kind == ''Job'' ? oldObject.spec.template.?metadata.?annotations[''trialhook.dev/original''].hasValue() && (object.spec.template != oldObject.spec.template || ''trialhook.dev/sweep'' in oldObject.spec.template.metadata.annotations && object.spec.backoffLimit != oldObject.spec.backoffLimit || [''metrics'', ''metrics-options'', ''primary-container'', ''preemption'', ''argv'', ''shell'', ''security'', ''sweep'', ''sweep-options''] .exists(name, object.metadata.?annotations[''trialhook.dev/'' + name].orValue('''') != oldObject.metadata.?annotations[''trialhook.dev/'' + name].orValue(''''))) : oldObject.metadata.?annotations[''trialhook.dev/original''].hasValue() && (object.spec != oldObject.spec || !object.metadata.?annotations[''trialhook.dev/original''].hasValue())'
 - name: mutate.check.trialhook.dev
   admissionReviewVersions:
   - v1

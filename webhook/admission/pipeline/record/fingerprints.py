@@ -28,6 +28,9 @@ _LONGEST_REMEMBERED = 512  # bytes
 _PLAIN_VARIABLE = {"name", "value"}
 _QUANTITIES = ("sizeLimit", "storage")
 _FILLED_IN = ("apiVersion", "divisor", "defaultMode", "expirationSeconds", "volumeMode")  # by the API server
+# These count only where they are set, so that the fingerprints of workloads from before them stay the same.
+_LATER_INPUT_KEYS = (keys.SWEEP_OPTIONS,)
+_INPUT_KEYS = [key for key in (*keys.ANNOTATIONS, keys.EXPERIMENT) if key not in _LATER_INPUT_KEYS]
 # The keys that a Job hands down to its template, by their places there.
 _HANDED_DOWN = {f"pod.metadata.annotations.{key}": ("annotations", key) for key in keys.ANNOTATIONS}
 _HANDED_DOWN[f"pod.metadata.labels.{keys.INJECT}"] = ("labels", keys.INJECT)
@@ -56,7 +59,7 @@ def of_inputs(workload: Workload, containers: list[str]) -> str:
     found.append(metadata(workload.pod).get("labels"))
     for holder in (workload.pod, workload.outermost):
         own = metadata(holder).get("annotations", {}) | metadata(holder).get("labels", {})
-        found.append([own.get(key) for key in (*keys.ANNOTATIONS, keys.EXPERIMENT)])
+        found.append([own.get(key) for key in _INPUT_KEYS] + [own[key] for key in _LATER_INPUT_KEYS if key in own])
     for container in (each for each in spec["containers"] if each["name"] in containers):
         resources = container.get("resources", {})
         amounts = [resources.get("limits", {}), resources.get("limits", {}) | resources.get("requests", {})]
