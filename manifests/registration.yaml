@@ -97,7 +97,8 @@ webhooks:
 
 # Lets a user apply the same file again over a workload that we changed. It reads nothing, so its path is public.
 # It is called when the update changes the pod's spec, drops our record (as `annotations: null` does), or changes a
-# sweep's backoffLimit. It is also called for an edit of one of our annotations on a Job, to warn that it comes too late.
+# sweep's backoffLimit or a Pod's creator. It is also called for an edit of one of our annotations on a Job, to warn
+# that it comes too late.
 # It is not called for finalizers, labels, suspend, parallelism or deletion.
 - name: reapply.trialhook.dev
   admissionReviewVersions: [v1]
@@ -125,6 +126,8 @@ webhooks:
       != oldObject.metadata.?annotations['trialhook.dev/' + name].orValue('')))
       : oldObject.metadata.?annotations['trialhook.dev/original'].hasValue()
       && (object.spec != oldObject.spec || !object.metadata.?annotations['trialhook.dev/original'].hasValue())
+      || object.metadata.?annotations['trialhook.dev/user'].orValue('')
+      != oldObject.metadata.?annotations['trialhook.dev/user'].orValue('')
 
 # Only dry runs in our own namespace: `install` and `doctor` prove with them that the API server can reach us.
 - name: mutate.check.trialhook.dev

@@ -13,13 +13,5 @@ spec:
     requests: {cpu: "4", memory: 16Gi}
     limits: {memory: 16Gi, nvidia.com/gpu: 1}
   resourceEnv: true
-  env:
-  - {name: OMP_NUM_THREADS, value: $(TRIAL_CPUS)} # libraries would otherwise count the whole node's cores
-  # PyTorch's data loaders pass batches through /dev/shm, of which a container gets only 64 MiB.
-  volumes:
-  - name: shm
-    emptyDir: {medium: Memory, sizeLimit: 8Gi}
-  volumeMounts:
-  - {name: shm, mountPath: /dev/shm}
   timeout: 72h # a forgotten run gives its GPU back
   job: {backoffLimit: 0, ttlSecondsAfterFinished: 604800}

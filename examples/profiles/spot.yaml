@@ -25,4 +25,4 @@ spec:
     matchLabels: {checkpoints: "true"}
   priority: 10
   preemption: {mode: constrain}
-  job: {backoffLimit: 20} # each lost node counts as a failure
+  job: {retryDisruptions: true} # a lost node is no failure

@@ -23,7 +23,9 @@ spec:
   security: {level: restricted, runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000, override: true}
   serviceAccount: {default: trainer, allowed: [trainer]}
   image: {pullPolicy: Always, pullSecrets: [regcred], pinDigest: true}
-  resources: {requests: {cpu: 500m}, limits: {memory: 2Gi}}
+  resources: {requests: {cpu: 500m}, limits: {cpu: 2, memory: 2Gi}}
+  sharedMemory: 512Mi
+  threads: false
   nodeSelector: {pool: training}
   affinity:
     nodeAffinity:
@@ -43,12 +45,12 @@ spec:
   tolerations: [{key: gpu, operator: Exists}, {key: draining, value: soon, effect: NoExecute, tolerationSeconds: 60}]
   preemption: {mode: constrain, nodeLabels: {spot: "true"}, tolerations: [{key: spot, operator: Exists}]}
   priorityClass: {default: profiles-batch, allowed: [profiles-batch, urgent]}
-  job: {backoffLimit: 0, ttlSecondsAfterFinished: 3600, restartPolicy: Never}
+  job: {backoffLimit: 0, ttlSecondsAfterFinished: 3600, restartPolicy: Never, retryDisruptions: true}
   timeout: 24h
   stuck: {unschedulable: 2h, imagePull: 10m, starting: 1h, silent: 30m}
   volumes:
   - {name: data, persistentVolumeClaim: {claimName: datasets, readOnly: true}}
-  - {name: shm, emptyDir: {medium: Memory, sizeLimit: 1Gi}}
+  - {name: memory, emptyDir: {medium: Memory, sizeLimit: 1Gi}}
   - {name: settings, configMap: {name: settings, defaultMode: 0440, items: [{key: dataset, path: a/b}]}}
   - {name: keys, secret: {secretName: keys, optional: true}}
   - {name: facts, downwardAPI: {items: [{path: labels, fieldRef: {fieldPath: metadata.labels}}]}}
@@ -62,7 +64,7 @@ spec:
         spec: {accessModes: [ReadWriteOnce], storageClassName: fast, resources: {requests: {storage: 10Gi}}}
   volumeMounts:
   - {name: data, mountPath: /data, readOnly: true, subPath: images}
-  - {name: shm, mountPath: /dev/shm}
+  - {name: memory, mountPath: /memory}
   - {name: scratch, mountPath: /scratch, subPathExpr: $(TRIAL_RUN_ID)}
   - {name: cache, mountPath: /cache, mountPropagation: HostToContainer}
   code: {claimName: code, subPath: "${experiment}", mountPath: /mnt/code}

@@ -96,10 +96,12 @@ class Trial(Struct, frozen=True):
     is_long_running: bool
     is_initializer: bool  # it prepares the trial's data or model, and does not train
     kueue_owner: KueueOwner | None
+    is_from_template: bool  # it is an admitted Job's Pod, so the built-in defaults were settled with the Job
     sweep: Setting[str] | None  # the annotation
     points: Sweep  # none unless it is a sweep over variables
     collection: Collection | None
     retries_interruptions: bool  # the wrapper must fail an interrupted trainer's container, so that it runs again
+    threads: Setting[bool] | None  # what the profiles tell the wrapper, even one that only a Job's Pod gets
     argv: Setting[ArgvMode]
     shell: Setting[ShellMode]
     preemption: Setting[PreemptionMode] | None

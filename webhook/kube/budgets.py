@@ -154,6 +154,13 @@ def _add_quota(budget: Budget, spec: Json, source: str) -> None:
         budget.quotas.setdefault(resource, []).append(Quota(source, name.startswith("limits."), hard, scopes))
 
 
+def limit_of(spec: Json, container: Json, resource: str, budget: Budget) -> Fraction | None:
+    """The limit that a container will run under: its own, a LimitRange's default, or its pod's."""
+    limit = budget.filled(container, resource)[1] or spec.get("resources", {}).get("limits", {}).get(resource)
+    found = _amount(limit, f"the container {container['name'][:63]}: resources: {resource}")
+    return found if found and found > 0 else None
+
+
 def filled_by_limit_ranger(pod: Json, container: Json) -> Iterator[tuple[str, str]]:
     """Which `requests` and `limits` of the container a LimitRange gave it, by the Pod's annotation."""
     note = pod.get("metadata", {}).get("annotations", {}).get(FILLED_BY_LIMIT_RANGER, "")

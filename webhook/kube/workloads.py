@@ -18,6 +18,9 @@ JOB_CONTROLLERS_LABELS = frozenset(
     for name in ("job-name", "controller-uid", "job-completion-index")
 )
 
+_MAX_ANNOTATION_BYTES = 256 * 1024  # the API server's limit for all of an object's annotations
+MAX_FAILURE_RULES = 20  # in a Job's podFailurePolicy
+
 # The shapes of the fields that we read. shape.py explains the notation.
 METADATA: shape.Fields = {
     **dict.fromkeys(("name", "generateName", "namespace", "uid"), str),
@@ -59,6 +62,7 @@ _POD: shape.Fields = {
         REQUIRED: ("containers",),
         **dict.fromkeys(("serviceAccountName", "serviceAccount", "priorityClassName", "restartPolicy"), str),
         **dict.fromkeys(("terminationGracePeriodSeconds", "activeDeadlineSeconds"), int),
+        "hostIPC": bool,
         "containers": [CONTAINER],
         "initContainers": [CONTAINER],
         "volumes": [{**_NAMED, "persistentVolumeClaim": {"claimName": str}}],
@@ -210,6 +214,15 @@ def kind_of(obj: Json) -> str:
 def metadata(obj: Json) -> Json:
     """Returns the object's metadata. Do not edit it: if there is none, the empty map is not part of the object."""
     return obj.get("metadata") or {}
+
+
+def annotate_if_room(obj: Json, key: str, value: str) -> bool:
+    """Sets an annotation, unless the API server would then refuse the object. Returns whether it did."""
+    annotations = metadata(obj).get("annotations", {}) | {key: value}
+    if sum(len(name) + len(text.encode()) for name, text in annotations.items()) > _MAX_ANNOTATION_BYTES:
+        return False
+    obj.setdefault("metadata", {})["annotations"] = annotations
+    return True
 
 
 def copy(value: T) -> T:

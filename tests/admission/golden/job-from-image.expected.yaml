@@ -11,7 +11,8 @@ spec:
     metadata:
       annotations:
         trialhook.dev/metrics: accuracy, loss
-        trialhook.dev/original: '{"v":1,"pod":{"spec":{"containers":{"train":{"env":"-","volumeMounts":"-","command":"-","securityContext":"-"}},"volumes":"-","initContainers":"-"},"metadata":{"labels":"-","annotations":"-"}},"job":{"metadata":{"labels":"-"}},"derived":"0d9af66e89 42df8d05dd 4d402f81ff 6f81558877 73c413cd74 7ffd93a943 84e430e1e2 86a5f4054a 90f3fbf2e0 9921f1a371 9f301955fe =5183df0b74 =59843fcb2f aaa7a5b6c2 b2eee683c0 c6da11ad05 ef182ec720 f2db4dbf3a f37ae9720c","containers":"trialhook-collector train"}'
+        trialhook.dev/original: '{"v":1,"pod":{"spec":{"containers":{"train":{"env":"-","volumeMounts":"-","command":"-","securityContext":"-"}},"volumes":"-","initContainers":"-"},"metadata":{"labels":"-","annotations":"-"}},"job":{"metadata":{"labels":"-"}},"derived":"0d9af66e89 42df8d05dd 4d402f81ff 6f81558877 73c413cd74 7d09e68631 7ffd93a943 82c92314a4 84e430e1e2 86a5f4054a 90f3fbf2e0 9921f1a371 9f301955fe =59843fcb2f =817d9c1b14 aaa7a5b6c2 b2eee683c0 bd1bf79e0f c6da11ad05 ef182ec720 f2db4dbf3a f37ae9720c","containers":"trialhook-collector train"}'
+        trialhook.dev/user: preview
       labels:
         trialhook.dev/trial: fit
     spec:
@@ -57,6 +58,8 @@ spec:
           seccompProfile:
             type: RuntimeDefault
         volumeMounts:
+        - mountPath: /dev/shm
+          name: trialhook-shm
         - mountPath: /var/log/trialhook
           name: trialhook-metrics
       initContainers:
@@ -104,5 +107,9 @@ spec:
           name: trialhook-metrics
       restartPolicy: Never
       volumes:
+      - emptyDir:
+          medium: Memory
+          sizeLimit: 2Gi
+        name: trialhook-shm
       - emptyDir: {}
         name: trialhook-metrics

@@ -11,7 +11,8 @@ spec:
     metadata:
       annotations:
         trialhook.dev/metric: loss
-        trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":"-"},"spec":{"containers":{"train":{"securityContext":{"allowPrivilegeEscalation":"-","seccompProfile":"-"},"env":"-"}}}},"job":{"metadata":{"labels":"-"}},"derived":"4bbae85095 86a5f4054a =a97db10782 =e38ce4b027 aaa7a5b6c2 b7c98cdef3 c6da11ad05 ef182ec720 f2db4dbf3a f37ae9720c","containers":"fetch train"}'
+        trialhook.dev/original: '{"v":1,"pod":{"metadata":{"annotations":{"trialhook.dev/user":"-"},"labels":"-"},"spec":{"initContainers":{"fetch":{"volumeMounts":"-"}},"containers":{"train":{"securityContext":{"allowPrivilegeEscalation":"-","seccompProfile":"-"},"env":"-","volumeMounts":"-"}},"volumes":"-"}},"job":{"metadata":{"labels":"-"}},"derived":"4bbae85095 769b3ff933 7d09e68631 82c92314a4 86a5f4054a =09bf9ea46e =e38ce4b027 aaa7a5b6c2 b7c98cdef3 bd1bf79e0f c6da11ad05 ef182ec720 f2db4dbf3a f37ae9720c","containers":"fetch train"}'
+        trialhook.dev/user: preview
       labels:
         trialhook.dev/trial: a-job-with-a-name-that-is-longer-than-any-label-valu-7f94926c12
     spec:
@@ -42,9 +43,20 @@ spec:
             - NET_RAW
           seccompProfile:
             type: RuntimeDefault
+        volumeMounts:
+        - mountPath: /dev/shm
+          name: trialhook-shm
       initContainers:
       - image: registry.invalid/absent:1
         name: fetch
         securityContext:
           privileged: true
+        volumeMounts:
+        - mountPath: /dev/shm
+          name: trialhook-shm
       restartPolicy: OnFailure
+      volumes:
+      - emptyDir:
+          medium: Memory
+          sizeLimit: 2Gi
+        name: trialhook-shm

@@ -3,8 +3,9 @@ kind: Pod
 metadata:
   annotations:
     trialhook.dev/metrics: loss
-    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":"-"},"spec":{"containers":{"istio-proxy":{"securityContext":"-"},"train":{"command":"aa4c9931813f","securityContext":{"allowPrivilegeEscalation":"-","capabilities":"-","seccompProfile":"-"},"env":"-","volumeMounts":"-"}},"volumes":"-","initContainers":"-"}},"derived":"05d11c0645 18a6efb59e 35dd2ad7d7 42df8d05dd 4d402f81ff 61545eadda 695f520d15 73c413cd74 84e430e1e2 84e55c6b50 86a5f4054a 9f301955fe =59843fcb2f =9fe92823f6 aaa7a5b6c2 b2eee683c0 c6da11ad05 cde55dc2d4 ef182ec720 efa2e693ba f0664c02c4 f37ae9720c f6ec06e674","containers":"trialhook-collector trialhook-shell istio-proxy train"}'
+    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"annotations":{"trialhook.dev/user":"-"},"labels":"-"},"spec":{"containers":{"istio-proxy":{"securityContext":"-"},"train":{"command":"aa4c9931813f","securityContext":{"allowPrivilegeEscalation":"-","capabilities":"-","seccompProfile":"-"},"env":"-","volumeMounts":"-"}},"volumes":"-","initContainers":"-"}},"derived":"05d11c0645 18a6efb59e 35dd2ad7d7 42df8d05dd 4d402f81ff 61545eadda 695f520d15 73c413cd74 7d09e68631 82c92314a4 84e430e1e2 84e55c6b50 86a5f4054a 9f301955fe =59843fcb2f =726c9bd4e3 aaa7a5b6c2 b2eee683c0 bd1bf79e0f c6da11ad05 cde55dc2d4 ef182ec720 efa2e693ba f0664c02c4 f37ae9720c f6ec06e674","containers":"trialhook-collector trialhook-shell istio-proxy train"}'
     trialhook.dev/shell: injected
+    trialhook.dev/user: preview
   labels:
     trialhook.dev/trial: fit
   name: fit
@@ -61,6 +62,8 @@ spec:
       seccompProfile:
         type: RuntimeDefault
     volumeMounts:
+    - mountPath: /dev/shm
+      name: trialhook-shm
     - mountPath: /var/log/trialhook
       name: trialhook-metrics
     - mountPath: /var/lib/trialhook/shell
@@ -131,6 +134,10 @@ spec:
       name: trialhook-shell
   restartPolicy: Never
   volumes:
+  - emptyDir:
+      medium: Memory
+      sizeLimit: 2Gi
+    name: trialhook-shm
   - emptyDir: {}
     name: trialhook-metrics
   - emptyDir: {}

@@ -3,6 +3,7 @@ kind: Pod
 metadata:
   annotations:
     trialhook.dev/primary-container: train
+    trialhook.dev/user: preview
   generateName: nightly-29110-
   labels:
     trialhook.dev/trial: nightly-29110
@@ -23,6 +24,9 @@ spec:
         - ALL
       seccompProfile:
         type: RuntimeDefault
+    volumeMounts:
+    - mountPath: /dev/shm
+      name: trialhook-shm
   - env:
     - name: TRIAL_NAME
       valueFrom:
@@ -49,3 +53,11 @@ spec:
         - ALL
       seccompProfile:
         type: RuntimeDefault
+    volumeMounts:
+    - mountPath: /dev/shm
+      name: trialhook-shm
+  volumes:
+  - emptyDir:
+      medium: Memory
+      sizeLimit: 2Gi
+    name: trialhook-shm

@@ -4,7 +4,8 @@ kind: Pod
 metadata:
   annotations:
     trialhook.dev/metrics: loss
-    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":{"trialhook.dev/trial":"-"}},"spec":{"containers":{"train":{"env":"91c8be7fa521","volumeMounts":"-","command":"-","securityContext":"-"}},"volumes":"-","initContainers":"-"}},"derived":"42df8d05dd 4d402f81ff 73c413cd74 7ffd93a943 84e430e1e2 890bc54bf2 983bf53b37 9f301955fe =59843fcb2f =8af3fb6443 aaa7a5b6c2 b2eee683c0 c6da11ad05 cde55dc2d4 ef182ec720 f37ae9720c","containers":"trialhook-collector train"}'
+    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":{"trialhook.dev/trial":"-"},"annotations":{"trialhook.dev/user":"-"}},"spec":{"containers":{"train":{"env":"91c8be7fa521","volumeMounts":"-","command":"-","securityContext":"-"}},"volumes":"-","initContainers":"-"}},"derived":"42df8d05dd 4d402f81ff 73c413cd74 7d09e68631 82c92314a4 84e430e1e2 890bc54bf2 983bf53b37 9f301955fe =59843fcb2f =82d43531e4 aaa7a5b6c2 b2eee683c0 b505bdaad6 bd1bf79e0f c6da11ad05 cde55dc2d4 ef182ec720 f37ae9720c","containers":"trialhook-collector train"}'
+    trialhook.dev/user: preview
   labels:
     trialhook.dev/experiment: sweep
     trialhook.dev/trial: fit
@@ -22,6 +23,7 @@ spec:
     - dir=/var/log/trialhook
     - grace=30
     - log=/var/log/trialhook/output.log
+    - threads=2
     - --
     - python
     - fit.py
@@ -58,6 +60,8 @@ spec:
       seccompProfile:
         type: RuntimeDefault
     volumeMounts:
+    - mountPath: /dev/shm
+      name: trialhook-shm
     - mountPath: /var/log/trialhook
       name: trialhook-metrics
   futureField:
@@ -116,5 +120,9 @@ spec:
       name: trialhook-metrics
   restartPolicy: Never
   volumes:
+  - emptyDir:
+      medium: Memory
+      sizeLimit: 2Gi
+    name: trialhook-shm
   - emptyDir: {}
     name: trialhook-metrics

@@ -15,7 +15,7 @@ def mounted(path, **options):
 
 
 def paths(target):
-    return [mount["mountPath"] for mount in target["volumeMounts"]]
+    return [mount["mountPath"] for mount in target["volumeMounts"] if mount["name"] != "trialhook-shm"]
 
 
 def at(path):
@@ -132,7 +132,7 @@ def test_what_the_collector_borrows_of_the_trainers_variables_has_a_prefix():
 
 def test_the_code_comes_from_the_pods_own_volume_if_it_has_that_claim():
     volumes = [{"name": "mine", "persistentVolumeClaim": {"claimName": "code"}}]
-    result = preview(job(volumes=volumes), profile(code={"claimName": "code"}))
+    result = preview(job(volumes=volumes), profile(code={"claimName": "code"}, sharedMemory="none"))
     assert (result.spec["volumes"], result.container["volumeMounts"]) == (
         volumes,
         [{"name": "mine", "mountPath": "/mnt/code"}],

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from tests.support import kubelet
-from tests.support.objects import container, job, pod, pod_from, profile
+from tests.support.objects import container, job, pod, pod_from, pod_of, profile
 from tests.support.previewing import denial, once, preview
 from tests.support.registry import registry
 from tests.support.server import serve
@@ -183,7 +183,9 @@ def test_a_file_with_another_grid_does_not_get_the_stored_template(tmp_path):
     edited = sweep("LR: [4, 5]")
     with serve(tmp_path) as server:
         stored = server.admit(sweep("LR: [1, 2]")).object
-        assert server.admit(edited, operation="UPDATE", oldObject=stored).object == edited
+        assert (
+            pod_of(server.admit(edited, operation="UPDATE", oldObject=stored).object)["spec"] == pod_of(edited)["spec"]
+        )
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from tests.support.objects import container, job, manifest, pod, profile
 from tests.support.previewing import namespace, preview
 
 GPU = "nvidia.com/gpu"
+NO_SHARED_MEMORY = profile("plain", sharedMemory="none")
 SCRATCH = {"name": "scratch", "emptyDir": {}}
 IN_RESEARCH = {"namespace": "research"}
 
@@ -178,7 +179,7 @@ def test_volumes_merge_by_name_and_mounts_by_path():
         volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "shared"}}, SCRATCH],
         volumeMounts=[{"name": "scratch", "mountPath": "/scratch"}, {"name": "scratch", "mountPath": "/tmp"}],
     )
-    result = preview(job(written, volumes=[mine]), default)
+    result = preview(job(written, volumes=[mine]), default, NO_SHARED_MEMORY)
     assert result.spec["volumes"] == [mine, SCRATCH]
     assert result.container["volumeMounts"] == [*written["volumeMounts"], {"name": "scratch", "mountPath": "/tmp"}]
 
@@ -189,7 +190,7 @@ def test_a_volume_that_the_namespace_forbids_is_left_out_with_its_mount(level, k
         volumes=[{"name": "a", "hostPath": {"path": "/a"}}, {"name": "b", "nfs": {"server": "b", "path": "/"}}],
         volumeMounts=[{"name": name, "mountPath": f"/{name}"} for name in "ab"],
     )
-    result = preview(job(metadata=IN_RESEARCH), default, namespace("research", level))
+    result = preview(job(metadata=IN_RESEARCH), default, NO_SHARED_MEMORY, namespace("research", level))
     assert [volume["name"] for volume in result.spec.get("volumes", ())] == list(kept)
     assert [mount["name"] for mount in result.container.get("volumeMounts", ())] == list(kept)
     assert bool(result.warnings) == (kept != "ab")
@@ -198,25 +199,26 @@ def test_a_volume_that_the_namespace_forbids_is_left_out_with_its_mount(level, k
 def test_a_mount_is_not_put_on_a_block_device():
     written = container(volumeDevices=[{"name": "disk", "devicePath": "/dev/disk"}])
     workload = job(written, volumes=[{"name": "disk", "persistentVolumeClaim": {"claimName": "disk"}}])
-    result = preview(workload, profile(volumeMounts=[{"name": "disk", "mountPath": "/data"}]))
+    result = preview(workload, profile(volumeMounts=[{"name": "disk", "mountPath": "/data"}]), NO_SHARED_MEMORY)
     assert "volumeMounts" not in result.container
 
 
 @pytest.mark.parametrize(("written", "directory"), [(None, "/mnt/code"), ("/work", "/work")])
 def test_the_code_volume_is_mounted_and_is_the_default_working_directory(written, directory):
-    result = preview(job(container(workingDir=written)), profile(code={"claimName": "src", "subPath": "${experiment}"}))
+    default = profile(code={"claimName": "src", "subPath": "${experiment}"})
+    result = preview(job(container(workingDir=written)), default, NO_SHARED_MEMORY)
     assert result.spec["volumes"] == [{"name": "trialhook-code", "persistentVolumeClaim": {"claimName": "src"}}]
     assert result.container["volumeMounts"] == [{"name": "trialhook-code", "mountPath": "/mnt/code", "subPath": "fit"}]
     assert result.container["workingDir"] == directory
 
 
 def test_a_volume_whose_source_is_null_is_an_empty_dir_as_on_a_pod():
-    result = preview(job(), profile(volumes=[{"name": "scratch", "emptyDir": None}]))
+    result = preview(job(), profile(volumes=[{"name": "scratch", "emptyDir": None}]), NO_SHARED_MEMORY)
     assert result.spec["volumes"] == [{"name": "scratch", "emptyDir": {}}]
 
 
 def test_the_code_is_mounted_once_when_a_macro_has_changed():
-    default = profile(code={"claimName": "src", "mountPath": "/code/${trial}"})
+    default = profile(code={"claimName": "src", "mountPath": "/code/${trial}"}, sharedMemory="none")
     first = preview(job(), default)
     first.pod["metadata"]["labels"]["trialhook.dev/trial"] = "a-copy"
     assert preview(first.object, default).container["volumeMounts"] == [
@@ -240,4 +242,4 @@ def test_the_default_command_fills_the_primary_container_and_no_sidecar(written,
         "containers"
     ]
     assert (trainer["command"], trainer.get("args")) == (command, args)
-    assert sidecar.keys() == {"name", "image", "securityContext"}
+    assert sidecar.keys() == {"name", "image", "securityContext", "volumeMounts"}

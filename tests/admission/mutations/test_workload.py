@@ -103,7 +103,7 @@ def test_a_pod_loses_what_came_with_the_default_account():
         volumes=[token | {"projected": {}}],
     )
     accounts = account("default", "old"), account("trainer", automountServiceAccountToken=False)
-    result = preview(admitted, *accounts, profile(serviceAccount={"default": "trainer"}))
+    result = preview(admitted, *accounts, profile(serviceAccount={"default": "trainer"}, sharedMemory="none"))
     assert (result.spec["serviceAccountName"], result.spec["serviceAccount"]) == ("trainer", "trainer")
     assert (pull_secrets(result), result.spec["volumes"], result.container["volumeMounts"]) == ([], [], [])
 

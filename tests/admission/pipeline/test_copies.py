@@ -128,7 +128,7 @@ def test_a_copy_is_not_stopped_or_ended_with_its_source():
     stored["spec"]["activeDeadlineSeconds"] = 1
     result = preview(renamed(stored))
     assert (set(result.pod["metadata"]["annotations"]), "activeDeadlineSeconds" in result.spec) == (
-        {METRICS, ORIGINAL},
+        {METRICS, ORIGINAL, "trialhook.dev/user"},
         False,
     )
 

@@ -48,8 +48,8 @@ def test_maps_merge_by_key_and_named_things_by_name():
     for merged in (result.pod["metadata"]["labels"], result.object["metadata"]["labels"]):
         assert merged == {"trialhook.dev/trial": "fit", "shared": "first", "one": "x", "two": "x"}
     assert result.container["env"][-3:] == variables(SHARED="first", one="x", two="x")
-    assert [volume.get("secret") for volume in result.spec["volumes"]] == [{"secretName": "first"}, None, None]
-    assert result.container["volumeMounts"] == [{"name": "one", "mountPath": "/shared"}]
+    assert [volume.get("secret") for volume in result.spec["volumes"]] == [{"secretName": "first"}, None, None, None]
+    assert result.container["volumeMounts"][:-1] == [{"name": "one", "mountPath": "/shared"}]
     assert [toleration["key"] for toleration in result.spec["tolerations"]] == ["shared", "one", "two"]
     assert [entry["name"] for entry in result.spec["imagePullSecrets"]] == ["shared", "one", "two"]
 

@@ -21,9 +21,13 @@ def test_the_examples_work_together():
     result = preview(workload, flags=["--profile", str(EXAMPLES)])
     assert result.warnings == []
     assert result.container["resources"]["limits"]["nvidia.com/gpu"] == result.env["TRIAL_GPUS"] == "1"
-    assert list(result.env).index("TRIAL_CPUS") < list(result.env).index("OMP_NUM_THREADS")
-    assert (result.env["WANDB_PROJECT"], result.env["OUTPUT_URI"]) == ("vision", "s3://training/vision/fit/fit")
-    assert (result.object["spec"]["backoffLimit"], result.container["securityContext"]["runAsNonRoot"]) == (20, True)
+    assert {"medium": "Memory", "sizeLimit": "8Gi"} in [volume.get("emptyDir") for volume in result.spec["volumes"]]
+    assert (result.env["WANDB_PROJECT"], result.env["OUTPUT_URI"]) == (
+        "vision",
+        "s3://training/vision/fit/$(TRIAL_RUN_ID)",
+    )
+    assert result.object["spec"]["podFailurePolicy"]["rules"][0]["action"] == "Ignore"
+    assert result.container["securityContext"]["runAsNonRoot"] is True
     assert "cloud.google.com/gke-spot" in [toleration["key"] for toleration in result.spec["tolerations"]]
 
 

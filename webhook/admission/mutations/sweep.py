@@ -10,10 +10,9 @@ from webhook.contract import collector as protocol
 from webhook.contract import keys, sweep
 from webhook.kube import defaults
 from webhook.kube.expansion import literal
-from webhook.kube.workloads import Workload, metadata, named
+from webhook.kube.workloads import MAX_FAILURE_RULES, Workload, metadata, named
 
 _NO_LIMIT = 2**31 - 1  # the API server's own backoffLimit beside a backoffLimitPerIndex
-_MAX_FAILURE_RULES = 20
 _END_STUCK_INDEX = {"action": "FailIndex", "onPodConditions": [{"type": keys.STUCK_CONDITION, "status": "True"}]}
 
 
@@ -41,7 +40,7 @@ def shape_job(workload: Workload, trial: Trial) -> Notes:
     yield changed("an index that fails is retried by itself, and spares the others", source)
 
     rules = spec.setdefault("podFailurePolicy", {}).setdefault("rules", [])
-    if _END_STUCK_INDEX not in rules and len(rules) < _MAX_FAILURE_RULES:
+    if _END_STUCK_INDEX not in rules and len(rules) < MAX_FAILURE_RULES:
         rules.insert(0, _END_STUCK_INDEX)
         spec["podReplacementPolicy"] = "Failed"  # the only one that goes with a podFailurePolicy
         yield changed("an index that the controller ends as stuck is not retried", source)

@@ -7,6 +7,7 @@ from webhook.admission.katib.argv import Argv, as_katib_reads
 from webhook.admission.mutations import collector as collector_volumes
 from webhook.admission.mutations import katib as katib_volumes
 from webhook.admission.mutations import shell as injected_shell
+from webhook.admission.mutations import threads
 from webhook.admission.mutations.notes import Notes, changed, warning
 from webhook.admission.trial import Trial
 from webhook.contract import collector, keys, wrapper
@@ -30,7 +31,8 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
     path, container = workload.container(trial.container.value)
     source = _source_of_wrapper(trial)
     if trial.is_wrapper_optional and (obstacle := _obstacle(container, trial)):
-        yield warning(f"{path}.command: if it is evicted and exits with 0, it is not run again, since {obstacle}")
+        effect = "if it is evicted and exits with 0, it is not run again" if trial.sweep else "it is left unwrapped"
+        yield warning(f"{path}.command: {effect}, since {obstacle}")
         return
     shell = ["/bin/sh"]
     if trial.shell.value == "injected":
@@ -66,20 +68,24 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
 
     settings = _settings(workload.spec, container, trial, argv, shell)
     script = _script(workload.spec, trial, argv, earlier)
-    wrapped = wrapper.Wrapped(shell, script, settings, argv.command).to_words()
+    container["command"] = wrapper.Wrapped(shell, script, settings, argv.command).to_words()
+    limit = [f"threads={count}"] if (count := threads.for_wrapper(workload, trial)) else []
+    wrapped = wrapper.Wrapped(shell, script, settings + limit, argv.command).to_words()
     if wrapped != command:
-        container["command"] = wrapped
         if trial.is_wrapper_optional:
             yield changed("runs the command unchanged, and has it run again if it is interrupted", source)
         else:
             yield changed("runs the command unchanged, and tells the collector what it prints and how it ends", source)
+    container["command"] = wrapped
+    if limit and wrapped != command:
+        yield threads.note_for_wrapper(trial)
 
 
 def _source_of_wrapper(trial: Trial) -> str:
-    """Returns what asked for the metrics or the sweep, and so for the wrapper, as --explain names it."""
+    """Returns what asked for the metrics or the retries, and so for the wrapper, as --explain names it."""
     if trial.katib:
         return trial.katib.source
-    asked = trial.collection.names if trial.collection else trial.sweep
+    asked = trial.collection.names if trial.collection else trial.sweep or trial.defaults.job.retry_disruptions
     return asked.source if asked else BUILT_IN
 
 
@@ -136,7 +142,7 @@ def _settings(spec: Json, trainer: Json, trial: Trial, argv: Argv, shell: list[s
     else:
         directory = collector_volumes.shared_mount(spec, trainer)["mountPath"]
     if trial.retries_interruptions:
-        mode.append("retry")
+        mode.append(wrapper.RETRY)
     settings = [f"dir={directory}", f"grace={spec.get('terminationGracePeriodSeconds', defaults.GRACE_SECONDS)}"]
     if log:
         settings.append(f"log={log}")

@@ -2,6 +2,7 @@
 
 from webhook.admission.mutations import collector, sweep
 from webhook.admission.mutations.metadata import give_ids
+from webhook.admission.pipeline import creators
 from webhook.admission.pipeline.admission import Admission
 from webhook.admission.pipeline.mutating import mutate
 from webhook.admission.pipeline.record import Record
@@ -15,7 +16,6 @@ from webhook.kube.workloads import Workload, metadata
 
 # An edit of a profile can bring these denials about, and the Job's controller would then try again for ever.
 _WAIVED = ("not_allowed", "root_user", "no_primary_container", "no_room", "hides_files", "bad_metrics")
-_JOB_CONTROLLERS = ("system:serviceaccount:kube-system:job-controller", "system:kube-controller-manager")
 
 
 def is_from_admitted_job(workload: Workload, request: Request) -> bool:
@@ -24,13 +24,14 @@ def is_from_admitted_job(workload: Workload, request: Request) -> bool:
     Anyone can forge the record, so where workloads may not opt out, it is believed only from the Job controller.
     """
     context, labels = request.context, metadata(workload.pod).get("labels", {})
-    is_believed = context.mutates_jobs and (context.allows_opt_out or request.user in _JOB_CONTROLLERS)
+    is_believed = context.mutates_jobs and (context.allows_opt_out or request.user in creators.JOB_CONTROLLERS)
     is_trial = bool(labels.get(keys.TRIAL)) and labels.get(keys.INJECT) != "false"
     return workload.owning_job is not None and is_believed and is_trial
 
 
 async def admit(pod: Workload, record: Record, request: Request, admission: Admission) -> None:
     admission.trial = pod.pod["metadata"]["labels"][keys.TRIAL]
+    creators.check_job_pod(pod, request)
     admission.run(collector.mend(pod), pod)
     from_template = record.containers_of(pod)
     if _may_need_more(pod, from_template, request):

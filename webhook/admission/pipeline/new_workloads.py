@@ -1,7 +1,7 @@
 """A new workload: it is resolved to a Trial, mutated, and given a record of what was done."""
 
 from webhook.admission.mutations import metadata, sweep
-from webhook.admission.pipeline import reporting
+from webhook.admission.pipeline import creators, reporting
 from webhook.admission.pipeline.admission import Admission
 from webhook.admission.pipeline.mutating import mutate
 from webhook.admission.pipeline.record import Record
@@ -35,4 +35,5 @@ async def make_trial(workload: Workload, request: Request, admission: Admission)
     await mutate(workload, resolved.trial, request, admission)
     if unmutated:
         await reporting.report(resolved, unmutated, workload, request, admission)
+    admission.run(creators.record(workload, resolved.trial, request), workload)
     return True

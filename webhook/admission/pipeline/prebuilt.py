@@ -1,6 +1,7 @@
 """A Job or Pod whose Kueue Workload was made first, as on a MultiKueue worker. Kueue fails it if their specs differ."""
 
 from webhook.admission.mutations import metadata
+from webhook.admission.pipeline import creators
 from webhook.admission.pipeline.admission import Admission
 from webhook.admission.pipeline.mutating import rehearse
 from webhook.admission.pipeline.record import Record
@@ -24,6 +25,8 @@ async def admit(workload: Workload, record: Record | None, request: Request, adm
     trial = resolved.trial
     admission.trial = trial.name
     await rehearse(workload, trial, request, admission)
+    if record or not workload.is_pod:
+        admission.run(creators.record(workload, trial, request), workload)
     if record:  # the manager cluster made it a trial
         return
     if workload.is_pod:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from webhook.admission.pipeline import creators
 from webhook.admission.pipeline.admission import Admission
 from webhook.admission.pipeline.record import Record
 from webhook.contract import keys
@@ -18,6 +19,7 @@ def admit(update: Workload, stored: Workload, admission: Admission) -> None:
     record = Record.of(stored)
     if record and not _changes_sweep(update, stored):
         record.restore(update, stored)
+    creators.keep(update, stored)
 
 
 def _changes_sweep(update: Workload, stored: Workload) -> bool:

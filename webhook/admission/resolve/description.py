@@ -13,11 +13,12 @@ from webhook.admission.resolve.profiles import Profile
 from webhook.admission.resolve.selection import Selection, Subject
 from webhook.admission.trial import Collection, Katib, Trial
 from webhook.contract import katib as katib_names
-from webhook.contract import keys, neighbours
+from webhook.contract import keys, neighbours, wrapper
 from webhook.contract.profile.model import ArgvMode, Defaults, SecurityLevel, ShellMode, strictest
 from webhook.contract.profile.placement import PreemptionMode
 from webhook.contract.profile.settings import BUILT_IN, Setting, Settings
 from webhook.errors import Denial
+from webhook.kube.defaults import RESTART_POLICY
 from webhook.kube.workloads import JOB_CONTROLLERS_LABELS, Workload
 
 _ARGV_MODES: tuple[ArgvMode, ...] = get_args(ArgvMode)
@@ -74,6 +75,8 @@ async def describe_job_pod(candidate: Candidate, from_template: frozenset[str]) 
     has_new_level = bool(chosen.merged.defaults.security.level)
     trial = structs.replace(
         trial,
+        is_from_template=True,
+        threads=all_profiles.defaults.threads,
         hardened_already=frozenset() if has_new_level else from_template,
         pod_user=all_profiles.defaults.security.run_as_user,
     )
@@ -97,7 +100,7 @@ async def _trial(candidate: Candidate, subject: Subject, chosen: Selection, *, m
             katib = await katib_objects.with_collector(katib, owners.katib_trial[1], request)
     elif may_collect:
         collection = metrics.plan(workload, asked, chosen, owners, warnings, is_primary_pod=is_primary_pod)
-    retries_interruptions = sweep is not None and may_collect and not workload.is_windows
+    retries_interruptions = may_collect and _retries_interruptions(candidate, defaults)
     shell = _shell(asked, defaults, collection, katib, retries_interruptions=retries_interruptions)
     ids = identity.ids(workload, owners, subject.labels[keys.TRIAL].value, is_sweep=sweep is not None)
     stuck = {} if katib else _stuck_annotation(defaults)
@@ -115,10 +118,12 @@ async def _trial(candidate: Candidate, subject: Subject, chosen: Selection, *, m
         is_long_running=neighbours.serves(workload, owners.kinds(workload)),
         is_initializer=candidate.is_initializer,
         kueue_owner=owners.kueue_owner(workload),
+        is_from_template=False,
         sweep=sweep,
         points=annotations.sweep_points(asked),
         collection=collection,
         retries_interruptions=retries_interruptions,
+        threads=defaults.threads,
         argv=_argv(asked, defaults, katib),
         shell=shell,
         preemption=annotations.choice(asked, keys.PREEMPTION, _PREEMPTION_MODES) or defaults.preemption.mode,
@@ -186,6 +191,21 @@ def _still_needs_collector(candidate: Candidate, subject: Subject, chosen: Selec
         return False
     has_metrics = keys.METRICS in candidate.annotations or candidate.katib or chosen.merged.defaults.metrics.names
     return bool(has_metrics) or not JOB_CONTROLLERS_LABELS.isdisjoint(_primary_labels(candidate, chosen.defaults))
+
+
+def _retries_interruptions(candidate: Candidate, defaults: Defaults) -> bool:
+    """Whether the pod's Job has, or will get, a podFailurePolicy of ours."""
+    workload, wanted = candidate.workload, defaults.job
+    if workload.is_windows or candidate.katib:
+        return False
+    if keys.SWEEP in candidate.annotations:
+        return True
+    if workload.owning_job:
+        return any(wrapper.retries(each.get("command", [])) for each in workload.spec["containers"])
+    if workload.job is None or not wanted.retry_disruptions or not wanted.retry_disruptions.value:
+        return False
+    policy = workload.spec.get("restartPolicy") or RESTART_POLICY
+    return (wanted.restart_policy.value if wanted.restart_policy and policy == RESTART_POLICY else policy) == "Never"
 
 
 def _broken_profiles(chosen: Selection) -> Iterator[str]:

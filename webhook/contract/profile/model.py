@@ -13,7 +13,7 @@ from webhook.contract import keys
 from webhook.contract.profile.env import EnvFrom, EnvVar
 from webhook.contract.profile.metrics import Metrics
 from webhook.contract.profile.placement import Affinity, LabelSelector, Preemption, Tolerations
-from webhook.contract.profile.resources import Resources
+from webhook.contract.profile.resources import Resources, SharedMemory
 from webhook.contract.profile.settings import (
     ByKey,
     Combine,
@@ -203,6 +203,9 @@ class Job(Section):
     backoff_limit: Whole[Count] = optional("How many retries a Job gets.")
     ttl_seconds_after_finished: Whole[Count] = optional("How long a finished Job is kept.")
     restart_policy: Whole[Literal["Never", "OnFailure"]] = optional("Whether a failed container restarts in its pod.")
+    retry_disruptions: Whole[bool] = optional(
+        "An eviction or a preemption does not count toward backoffLimit. It is always so in a sweep."
+    )
 
 
 class Stuck(Section):
@@ -261,6 +264,12 @@ class Defaults(Section):
     image: Image = section(Image, "How the image is pulled.")
 
     resources: Resources = section(Resources, "Default resources for the primary container.")
+    shared_memory: Whole[SharedMemory] = optional(
+        "The size of /dev/shm, or none for the runtime's own. By default half of the memory limit, or else 2Gi."
+    )
+    threads: Whole[bool] = optional(
+        "Whether OMP_NUM_THREADS and its like follow the CPU limit. By default they do where the command is wrapped."
+    )
     node_selector: LabelSettings = entries("Node labels to add to the pod's own selector.")
     affinity: Affinity = section(Affinity, "Each of its three parts fills one that the pod lacks.")
     tolerations: Tolerations = entries("Tolerations to add to the pod's own.")

@@ -1,5 +1,6 @@
 """Quantities, and default requests and limits."""
 
+import contextlib
 import re
 from typing import Annotated, Self
 
@@ -11,6 +12,7 @@ from webhook.errors import suggest
 from webhook.kube import names, quantities
 
 _NATIVE = ("cpu", "memory", "ephemeral-storage")
+_LEAST_SHARED_MEMORY = 1024 * 1024  # a smaller size lacks its unit, and to the kubelet 0 means no limit
 _HUGE_PAGES = re.compile(r"hugepages-([1-9][0-9]{0,9}[KMG]i)")
 
 
@@ -25,6 +27,19 @@ def _quantity(value: object) -> str:
 # Without a type, since int-or-string would refuse `cpu: 0.5`, which a pod accepts. That hides it from CEL.
 _SCHEMA = {"x-kubernetes-preserve-unknown-fields": True, "pattern": rf"^\+?{quantities.SYNTAX}$", "minimum": 0}
 Quantity = Annotated[str, BeforeValidator(_quantity), WithJsonSchema(_SCHEMA)]
+
+
+def _size_or_none(value: object) -> str:
+    if value == "none":
+        return "none"
+    with contextlib.suppress(ValueError):
+        if quantities.parse(size := _quantity(value)) >= _LEAST_SHARED_MEMORY:
+            return size
+    raise Fault("must be a size of at least 1Mi, such as 8Gi, or none")
+
+
+_SIZE_SCHEMA = _SCHEMA | {"pattern": rf"^(?:none|\+?{quantities.SYNTAX})$", "minimum": _LEAST_SHARED_MEMORY}
+SharedMemory = Annotated[str, BeforeValidator(_size_or_none), WithJsonSchema(_SIZE_SCHEMA)]
 
 
 class Resources(Section):

@@ -14,6 +14,16 @@ _END_OF_SETTINGS = "--"
 _LONGEST_WRAPPER = 24  # words
 _MARK = "_th_dir"  # in the script of each release, and in the stub
 KATIB_WORDS = "echo completed > "  # Katib's collector looks for the process that has these in its command line
+RETRY = "retry"  # the setting with which an interrupted trainer fails its container
+
+# wrapper.sh has these two lists as well. MKL, OpenBLAS and NumExpr follow OMP_NUM_THREADS; their own variables would
+# outrank it, also where the trainer sets it itself.
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "TF_NUM_INTRAOP_THREADS")
+# These start several workers, which must not each have all of the threads.
+LAUNCHERS = (
+    *("torchrun", "torch.distributed.", "accelerate launch", "deepspeed", "tune run"),
+    *("mpirun", "mpiexec", "horovodrun", "ray start"),
+)
 
 
 def _code_of(file: str) -> str:
@@ -84,6 +94,11 @@ def parse(words: list[str]) -> Wrapped | None:
     """The parts of a command that starts with our wrapper, of any release; None for any other command."""
     found = _find(words[:_LONGEST_WRAPPER])
     return found.parts._replace(command=words[found.end :]) if found and found.start == 0 else None
+
+
+def retries(words: list[str]) -> bool:
+    """Whether `words` hold our wrapper, and that fails the container of an interrupted trainer."""
+    return (found := _find(words)) is not None and RETRY in found.parts.settings
 
 
 def without(words: list[str]) -> list[str]:

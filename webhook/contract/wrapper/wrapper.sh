@@ -63,7 +63,7 @@ _th_main() {
 }
 
 _th_read_settings() {
-  _th_log='' _th_join='' _th_busybox='' _th_watch='' _th_control='' _th_peers='' _th_retry=''
+  _th_log='' _th_join='' _th_busybox='' _th_watch='' _th_control='' _th_peers='' _th_retry='' _th_threads=''
   until [ "$1" = -- ]; do
     case $1 in
       # The directory that is shared with the collector.
@@ -84,6 +84,8 @@ _th_read_settings() {
       peers) _th_peers=1 ;;
       # Never exit with 0 after an interruption, or the Job would count the work as done.
       retry) _th_retry=1 ;;
+      # The CPU limit, rounded up.
+      threads=*) _th_threads=${1#*=} ;;
     esac
     shift
   done
@@ -177,6 +179,7 @@ _th_decide_ending() {
 
 # Replaces the calling process with the trainer.
 _th_launch() {
+  [ -z "$_th_threads" ] || _th_limit_threads "$@"
   # A background command starts with INT and QUIT ignored. Only bash and GNU env can undo that.
   trap - INT QUIT
   for _th_env in /usr/bin/env /bin/env; do
@@ -197,6 +200,38 @@ _th_launch() {
   done
   printf 'trialhook: %s: not found\n' "$_th_name" >&2
   exit 127
+}
+
+# Has the trainer's libraries follow the CPU limit, unless the image or a launcher chooses for them.
+_th_limit_threads() {
+  [ -z "${OMP_NUM_THREADS+set}" ] && ! _th_has_launcher "$@" || return
+  # A limit may be above what the node has.
+  set -- /sys/devices/system/cpu/cpu[0-9]*
+  if [ -e "$1" ] && [ $# -lt "$_th_threads" ]; then _th_threads=$#; fi
+  export OMP_NUM_THREADS="$_th_threads" TF_NUM_INTRAOP_THREADS="${TF_NUM_INTRAOP_THREADS-$_th_threads}"
+}
+
+# Whether the command, or a shell script that it names, runs a launcher.
+_th_has_launcher() {
+  _th_is_launcher "$*" && return
+  set -f
+  # shellcheck disable=SC2048,SC2086 # the script of `sh -c` is split into its words too
+  set -- $*
+  set +f
+  for _th_file; do
+    case $_th_file in *.sh) [ -f "$_th_file" ] && [ -r "$_th_file" ] || continue ;; *) continue ;; esac
+    while read -r _th_text || [ -n "$_th_text" ]; do _th_is_launcher "$_th_text" && return; done <"$_th_file"
+  done
+  return 1
+}
+
+# The brackets keep `pkill -f torchrun` from finding this script, which may be in a command line.
+_th_is_launcher() {
+  case $1 in
+    *torchru[n]* | *torc[h].distributed.* | *accelerat[e]\ launch* | *deepspee[d]* | *tun[e]\ run*) ;;
+    *mpiru[n]* | *mpiexe[c]* | *horovodru[n]* | *ra[y]\ start*) ;;
+    *) return 1 ;;
+  esac
 }
 
 # Once a stop is ordered, has the trainer sent TERM, and KILL after the grace period.

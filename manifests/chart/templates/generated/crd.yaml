@@ -439,6 +439,14 @@ spec:
                       minimum: 0
                       pattern: ^\+?([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:([KMGTPE]i|[numkMGTPE])|[eE]([+-]?[0-9]{1,2}))?$
                       x-kubernetes-preserve-unknown-fields: true
+              sharedMemory:
+                description: The size of /dev/shm, or none for the runtime's own. By default half of the memory limit, or else 2Gi.
+                minimum: 1048576
+                pattern: ^(?:none|\+?([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:([KMGTPE]i|[numkMGTPE])|[eE]([+-]?[0-9]{1,2}))?)$
+                x-kubernetes-preserve-unknown-fields: true
+              threads:
+                description: Whether OMP_NUM_THREADS and its like follow the CPU limit. By default they do where the command is wrapped.
+                type: boolean
               nodeSelector:
                 description: Node labels to add to the pod's own selector.
                 maxProperties: 64
@@ -1344,6 +1352,9 @@ spec:
                     - Never
                     - OnFailure
                     type: string
+                  retryDisruptions:
+                    description: An eviction or a preemption does not count toward backoffLimit. It is always so in a sweep.
+                    type: boolean
               timeout:
                 description: 'How long a pod may run, such as 24h: its activeDeadlineSeconds.'
                 maxLength: 64

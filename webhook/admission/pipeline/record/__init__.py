@@ -18,10 +18,9 @@ from webhook.admission.pipeline.record import fingerprints, touched
 from webhook.contract import keys
 from webhook.contract.profile.settings import BUILT_IN
 from webhook.kube import Json, json_text
-from webhook.kube.workloads import Workload, metadata
+from webhook.kube.workloads import Workload, annotate_if_room, metadata
 
 _VERSION = 1
-_MAX_ANNOTATION_BYTES = 256 * 1024  # the API server's limit for all of an object's annotations
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,11 +71,7 @@ class Record:
         """Puts the record on the workload, unless its annotations have no room for it."""
         derived, containers = " ".join(sorted(self.fingerprints)), " ".join(self.containers or ())
         fields = {"v": _VERSION, **self.touched, "derived": derived, "containers": containers}
-        annotations = workload.pod["metadata"].get("annotations", {}) | {
-            keys.ORIGINAL: msgspec.json.encode(fields).decode()
-        }
-        if sum(len(key) + len(value.encode()) for key, value in annotations.items()) <= _MAX_ANNOTATION_BYTES:
-            workload.pod["metadata"]["annotations"] = annotations
+        if annotate_if_room(workload.pod, keys.ORIGINAL, msgspec.json.encode(fields).decode()):
             yield changed("lets the same manifest be applied again", BUILT_IN)
 
     @staticmethod
