@@ -19,6 +19,7 @@ _SAME_FOR_ALL = {keys.EXPERIMENT_VARIABLE, keys.NAMESPACE_VARIABLE}
 _OWN_IDS = {keys.RUN_ID_VARIABLE, keys.NAME_VARIABLE, "JOB_COMPLETION_INDEX"}
 _MOST_READ = 64 * 1024  # characters of the command line
 _MOST_OUTPUTS = 16
+_MOST_MOUNTS = 64
 _REFERENCE = re.compile(r"\$[({]?(\w+)")
 _NOT_PLAIN = re.compile(r"[`%]|(?<!\$)\{")  # a command's output, or a pattern that the program fills in
 # `--name value`, `--name=value` and `name=value`, in arguments or in a script.
@@ -50,7 +51,7 @@ def shared_kind(workload: Workload, trial: Trial, mount: Json, path: str = "") -
 def check_outputs(workload: Workload, trial: Trial, source: str) -> Notes:
     """Refuses an output path that points share. Where the program may yet keep them apart, it warns."""
     path, trainer = workload.container(trial.container.value)
-    shared = [mount for mount in trainer.get("volumeMounts", ()) if _is_writable(workload.spec, mount)]
+    shared = [mount for mount in trainer.get("volumeMounts", ())[:_MOST_MOUNTS] if _is_writable(workload.spec, mount)]
     if not shared:
         return
     settings = _settings(trainer)

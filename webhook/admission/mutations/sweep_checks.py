@@ -1,5 +1,6 @@
 """The mistakes that would let a sweep run and give wrong results, or fail only later. Each is refused with its fix."""
 
+import itertools
 import re
 from collections.abc import Collection, Iterator
 
@@ -17,6 +18,8 @@ _NAME_OF_OPTION = re.compile(r"(?:[-+~\w./@]{1,128}=)?")
 # After one of these words comes a script, or the arguments of a program that hands them to a shell.
 _STARTS_SCRIPT = re.compile(r"-[a-z]{0,8}c|--command|eval|envsubst|ssh|make|parallel")
 _SHELL = re.compile(r"(?:a|ba|da|k|z|fi|tc|c)?sh|su|runuser|script|flock")
+_MOST_TEXTS = 200
+_LONGEST_TEXT = 1024
 _RANDOM_ENDING = "x" * 5  # of a generateName
 _SCHEDULED_ENDING = "-00000000"  # of a CronJob's Job
 
@@ -78,7 +81,7 @@ def _check_references(path: str, trainer: Json, trial: Trial, source: str) -> No
     defined = {entry["name"] for entry in trainer.get("env", ())}
     # An ENTRYPOINT that we could not look up may be a shell.
     knows_command = bool(trainer.get("command")) or trainer["name"] in trial.images
-    for field, text in _texts_that_no_shell_reads(trainer, trial):
+    for field, text in itertools.islice(_texts_that_no_shell_reads(trainer, trial), _MOST_TEXTS):
         for found, variable in _misspelt(text, trial.points.variables, defined):
             problem = (
                 f"{path}.{field} has {found[0]}, which Kubernetes does not replace, so every point would get that very"
@@ -111,7 +114,9 @@ def _texts_that_no_shell_reads(trainer: Json, trial: Trial) -> Iterator[tuple[st
     words = [("command", word) for word in command] + [("args", word) for word in trainer.get("args", ())]
     if trial.argv.value != "katib":  # which joins the words into a script
         texts += words[: _start_of_script([word for _, word in words])]
-    return ((field, text) for field, text in texts if "$" in text and len(text.split(maxsplit=1)) == 1)
+    return (
+        (field, text) for field, text in texts if "$" in text and len(text) <= _LONGEST_TEXT and not text.split()[1:]
+    )
 
 
 def _start_of_script(words: list[str]) -> int:

@@ -45,7 +45,7 @@ def trial_name(base: str, index: int) -> str:
 
 def point_in(annotations: Mapping[str, str], index: int) -> Point:
     """The point that a pod carries, or else the one at `index` of the sweep in its annotations. Empty if neither."""
-    with contextlib.suppress(ValueError, msgspec.DecodeError):
+    with contextlib.suppress(ValueError, RecursionError, msgspec.DecodeError):
         text = annotations.get(keys.SWEEP, OWN_INDEXES)
         if text == OWN_INDEXES and keys.POINT in annotations:
             return msgspec.json.decode(annotations[keys.POINT], type=Point)

@@ -3,32 +3,36 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import TypeAlias
+from typing import Annotated, TypeAlias
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from webhook.contract.sweep import drawing
 from webhook.contract.sweep.ranges import Axis, Logarithmic
 
 MAX_POINTS = 1000
+MAX_VARIABLES = 32
 
 Row: TypeAlias = dict[str, int]  # for each variable, which of its values a point has
+# Anyone can write a pod's annotation, so what is read from it is bounded.
+_Name: TypeAlias = Annotated[str, Meta(max_length=128)]
+_Count: TypeAlias = Annotated[int, Meta(ge=0, le=MAX_POINTS)]
 
 
 class Repeat(Struct, frozen=True):
     """A point's configuration: the points that differ from it only in the repeated variable, such as a seed."""
 
-    variable: str
-    configuration: int  # counts from 0 within the sweep
-    points: int  # how many the configuration has
+    variable: _Name
+    configuration: _Count  # counts from 0 within the sweep
+    points: _Count  # how many the configuration has
 
 
 class Point(Struct, frozen=True, omit_defaults=True):
     """All that one pod needs to know of its sweep. It is the JSON of the annotation trialhook.dev/point."""
 
-    values: dict[str, str] = {}
-    points: int = 0  # how many the sweep has
-    logarithmic: tuple[str, ...] = ()  # the variables that are drawn from a logarithmic range
+    values: Annotated[dict[_Name, str], Meta(max_length=MAX_VARIABLES)] = {}
+    points: _Count = 0  # how many the sweep has
+    logarithmic: Annotated[tuple[_Name, ...], Meta(max_length=MAX_VARIABLES)] = ()  # the variables with a `log` range
     repeat: Repeat | None = None
 
 

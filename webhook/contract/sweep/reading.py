@@ -11,16 +11,16 @@ import yaml
 
 from webhook.contract import keys
 from webhook.contract.sweep import ranges
-from webhook.contract.sweep.points import MAX_POINTS, Row, Sweep, count_cells, rows_of
+from webhook.contract.sweep.points import MAX_POINTS, MAX_VARIABLES, Row, Sweep, count_cells, rows_of
 from webhook.contract.sweep.ranges import Axis, Listed
 from webhook.errors import suggest
 
 OWN_INDEXES = "index"  # each index of the user's own Indexed Job is a trial
 
-_MAX_VARIABLES = 32
 _MAX_BYTES = 32 * 1024
 _MAX_OPTIONS_BYTES = 1024
 _MAX_DEPTH = 4
+_FEWEST_VALUES = 50  # of a range that has no step
 _EXAMPLE = "LR: [0.01, 0.1]"
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,127}")
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,12}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})(?:[eE][-+]?0?[0-2]?[0-9])?")
@@ -83,11 +83,12 @@ def _whole_number(fields: dict[str, _Node], name: str, least: int) -> int | None
 def _of_variables(written: dict[str, _Node], options: _Options) -> Sweep:
     """The sweep of a map from variables to their lists or ranges. A configuration's repeats follow each other."""
     _require_names(written, options.repeat)
-    # Even a range by itself must have a value for each point of the largest sweep. Several need fewer digits.
-    has_several = sum(isinstance(node, dict) and "step" not in node for node in written.values()) > 1
-    least = 50 if has_several else MAX_POINTS
-    axes = {name: _read_axis(name, node, least) for name, node in written.items()}
-    searched = {name: axis for name, axis in axes.items() if name != options.repeat}
+    # Ranges get more digits only where the largest sweep would otherwise run out of combinations.
+    for least in (_FEWEST_VALUES, MAX_POINTS):
+        axes = {name: _read_axis(name, node, least) for name, node in written.items()}
+        searched = {name: axis for name, axis in axes.items() if name != options.repeat}
+        if count_cells(searched) >= MAX_POINTS:
+            break
     if options.repeat and not isinstance(axes[options.repeat], Listed):
         raise BadOptions(f"repeat: {options.repeat} is a range; list its values, like {options.repeat}: [0, 1, 2]")
     _require_drawable(searched, options)
@@ -194,8 +195,8 @@ def _text(node: _Node, field: str) -> str:
 
 
 def _require_names(names: Collection[str], repeat: str) -> None:
-    if len(names) > _MAX_VARIABLES:
-        raise ValueError(f"it has more than {_MAX_VARIABLES} variables; set those that do not vary in `env`")
+    if len(names) > MAX_VARIABLES:
+        raise ValueError(f"it has more than {MAX_VARIABLES} variables; set those that do not vary in `env`")
     for name in names:
         if not _NAME.fullmatch(name):
             raise ValueError(f"{name[:64]!r} is no variable's name; use letters, digits and _, and start with no digit")

@@ -153,7 +153,8 @@ def notes_on(trial: TrialStatus) -> list[str]:
     if trial.state == "Failed" and (last_line := next(filter(str.strip, reversed(result.last_lines)), None)):
         lines.append(f"its last line was: {last_line.strip()}")
     if result.stopped_by:
-        lines.append(f"stopped early by {result.stopped_by.describe()}")
+        as_a_whole = ", on average over its configuration" if trial.repeat and trial.was_pruned else ""
+        lines.append(f"stopped early by {result.stopped_by.describe()}{as_a_whole}")
     elif result.rule_fired:
         fix = "only the controller stops a run of several pods; see `trialhook doctor`"
         lines.append(f"not stopped, although a rule fired ({result.rule_fired.describe()}): {fix}")

@@ -11,6 +11,7 @@ from webhook.outcomes.leaderboard.table import shortened
 
 LARGEST = 1e150  # beyond it, matplotlib's own arithmetic overflows
 _MAX_TICKS = 8
+_CHARACTERS_ACROSS = 28  # about what fits under the narrowest panel
 
 
 def for_parameter(axes: Axes, axis: Axis, values: list[str], *, is_logarithmic: bool) -> dict[str, float]:
@@ -22,12 +23,12 @@ def for_parameter(axes: Axes, axis: Axis, values: list[str], *, is_logarithmic: 
         positions = {}
     if not positions or not all(abs(each) < LARGEST for each in positions.values()):
         positions = {value: place for place, value in enumerate(sorted(values))}
-        values = list(positions)[:: math.ceil(len(values) / _MAX_TICKS)]
-    elif spans_decades(numbers := list(positions.values())) or (is_logarithmic and min(numbers) > 1 / LARGEST):
+        _label(axis, dict(list(positions.items())[:: math.ceil(len(values) / _MAX_TICKS)]))
+        return positions
+    if spans_decades(numbers := list(positions.values())) or (is_logarithmic and min(numbers) > 1 / LARGEST):
         _make_logarithmic(axes, axis, numbers)
-    if len(values) <= _MAX_TICKS and not _are_crowded(axis, [positions[value] for value in values]):
-        axis.set_ticks([positions[value] for value in values], [shortened(value, 14) for value in values])
-        axis.set_ticks([], minor=True)
+    if len(values) <= _MAX_TICKS and not is_logarithmic and not _are_crowded(axis, positions):
+        _label(axis, positions)
     return positions
 
 
@@ -54,8 +55,13 @@ def _make_logarithmic(axes: Axes, axis: Axis, values: list[float]) -> None:
     label_logarithmic(axis, values)
 
 
-def _are_crowded(axis: Axis, positions: list[float]) -> bool:
-    """Whether labels at a few values, as drawn from a range, would overlap."""
-    places = sorted(map(math.log, positions) if axis.get_scale() == "log" else positions)
+def _label(axis: Axis, positions: dict[str, float]) -> None:
+    axis.set_ticks(list(positions.values()), [shortened(value, 14) for value in positions])
+    axis.set_ticks([], minor=True)
+
+
+def _are_crowded(axis: Axis, positions: dict[str, float]) -> bool:
+    """Whether labels at these values, which may be drawn from a range, would overlap."""
+    places = sorted(map(math.log, positions.values()) if axis.get_scale() == "log" else positions.values())
     gaps = [later - earlier for earlier, later in itertools.pairwise(places)]
-    return min(gaps, default=0) < (places[-1] - places[0]) / 12
+    return min(gaps, default=0) * _CHARACTERS_ACROSS < (places[-1] - places[0]) * max(map(len, positions))
