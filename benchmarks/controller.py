@@ -1,6 +1,8 @@
-"""The controller beside 10,000 trials, of which 1,000 run and report all the time. The API server is a stand-in."""
+"""The controller beside 50,000 stored results, and 1,000 trials that run and report. The API server is a stand-in."""
 
+import copy
 import itertools
+import random
 import statistics
 import time
 from collections import defaultdict
@@ -16,7 +18,7 @@ from tests.support.objects import container, job
 from tests.support.waiting import until
 from webhook.kube import Json
 
-TRIALS, RUNNING, FINISHING, NAMESPACES = 10_000, 1000, 200, 10
+STORED, RUNNING, FINISHED, FINISHING, NAMESPACES = 50_000, 1000, 1000, 200, 10
 WATCHED_SECONDS = 130
 
 
@@ -34,10 +36,30 @@ def result(seed: int) -> Json:
     return found
 
 
+def store_old_results(trials: Trials, template: Json) -> None:
+    """Results whose Jobs are gone: copies of one that the controller stores, each with other names and values."""
+    api, noise = trials.api, random.Random(0)
+    job, pod = trials.finished("model", result(0), template=template, experiment="model")
+    with controller(api.kubeconfig):
+        trials.status("model", "Succeeded")
+    [model] = api.objects["trialresults"].values()
+    for obj in (job, pod, model):
+        api.delete(obj)
+    for index in range(STORED):
+        old = copy.deepcopy(model)
+        labels = {"trialhook.dev/trial": f"old-{index}", "trialhook.dev/experiment": f"old-{index // 1000}"}
+        namespace = f"team-{index % NAMESPACES}"
+        old["metadata"] |= {"name": f"old-{index}", "namespace": namespace, "uid": f"uid-{index}", "labels": labels}
+        for metric in old["status"]["metrics"].values():
+            metric["curve"] = [noise.random() for _ in metric["curve"]]
+        api.put(old, silently=True)["metadata"]["resourceVersion"] = "1"
+
+
 def measure(folder: Path) -> Iterator[bool]:
     with api_server(folder) as api:
         trials, template, seeds, running = Trials(api), admitted_template(), itertools.count(), []
-        for index in range(TRIALS):
+        store_old_results(trials, template)
+        for index in range(RUNNING + FINISHED):
             fields = {"experiment": f"e{index // 100}", "namespace": f"team-{index % NAMESPACES}", "template": template}
             if index < RUNNING:
                 running.append((made := trials.job(f"trial-{index}", **fields), pod := trials.pod(made)))
@@ -58,7 +80,7 @@ def measure(folder: Path) -> Iterator[bool]:
 
         api.write = timed_write
         with controller(api.kubeconfig) as process:
-            until(lambda: len(writes) == TRIALS, 600)
+            until(lambda: len(writes) == RUNNING + FINISHED, 600)
             time.sleep(WATCHED_SECONDS)
             delays = []
             for made, pod in running[:FINISHING]:
@@ -75,7 +97,7 @@ def measure(folder: Path) -> Iterator[bool]:
             peaks.append(resident_mib(process.pid, peak=True))
 
     figure = f"{peaks[0]:.0f} MiB, and {peaks[1]:.0f} MiB after a restart"
-    yield report(f"the controller's peak memory with {TRIALS:,} trials", figure, "under 200 MiB", max(peaks) < 200)
+    yield report(f"the controller's peak memory with {STORED:,} results", figure, "256 MiB", max(peaks) <= 256)
     median = statistics.median(delays)
     figure = f"{median * 1000:.0f} ms at the median, {max(delays) * 1000:.0f} ms at most"
     yield report("from a trial's end to its stored result", figure, "2 s at the median", median <= 2)

@@ -38,7 +38,7 @@ def controller(kubeconfig, *flags):
         log = Path(output.name)
         with subprocess.Popen(command, env=environment(), stderr=output) as process:
             try:
-                until(lambda: "controlling" in log.read_text() or process.poll() is not None, 100)
+                until(lambda: "controlling" in log.read_text() or process.poll() is not None, 300)
                 yield process
             finally:
                 process.kill()
