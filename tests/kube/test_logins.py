@@ -129,9 +129,19 @@ def test_a_proxy_is_used_and_its_password_is_not_shown(kubeconfig, tmp_path, mon
         url = proxy.url.replace("//", f"//ada:{SECRET}@")
         monkeypatch.setenv("no_proxy", "other.test")
         monkeypatch.setenv("https_proxy", url if source == "https_proxy" else "")
-        path = kubeconfig({"token": SECRET}, **({source: url} if source == "proxy-url" else {}))
+        path = kubeconfig(
+            {"token": SECRET}, server="https://api.test:6443", **({source: url} if source == "proxy-url" else {})
+        )
         failure = failure_of(results.command, "--kubeconfig", path)
     assert ("501" in failure, SECRET in failure) == (True, False), failure
+
+
+def test_a_server_on_loopback_is_not_reached_through_the_proxy(kubeconfig, tmp_path, monkeypatch):
+    with logins.cluster(tmp_path / "proxy", "http") as proxy:
+        for name, value in (("HTTPS_PROXY", proxy.url), ("NO_PROXY", "other.test")):
+            monkeypatch.setenv(name, value)
+            monkeypatch.setenv(name.lower(), value)
+        assert failure_of(results.command, "--kubeconfig", kubeconfig({"token": "mine"})) is None
 
 
 def test_a_token_that_is_still_refused_is_renewed_only_once(cluster, kubeconfig, plugin):

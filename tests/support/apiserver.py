@@ -23,6 +23,7 @@ class ApiServer:
         self.objects = {}  # by plural, then by (namespace, name)
         self.kinds = {}  # by API version, for discovery
         self.statuses = {}  # by plural: answer every read with this; by "PATCH pods" and the like, every such write
+        self.warming_up = {}  # by a path's last part: a (status, Retry-After) for each of the next reads
         self.requests = []  # (verb, plural)
         self._events = []  # an event's resourceVersion is its position, from 1
         self._oldest = 0
@@ -152,7 +153,11 @@ def _merged(present, patch):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self._reply(*self.server.api.answer(self.path))
+        if refusals := self.server.api.warming_up.get(urlsplit(self.path).path.rpartition("/")[2]):
+            status, seconds = refusals.pop(0)
+            self._reply(status, {"message": "storage is (re)initializing"}, retry_after=seconds)
+        else:
+            self._reply(*self.server.api.answer(self.path))
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
@@ -160,9 +165,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_PATCH = do_DELETE = do_POST
 
-    def _reply(self, status, body):
+    def _reply(self, status, body, retry_after=None):
         with contextlib.suppress(OSError):
             self.send_response(status)
+            if retry_after is not None:
+                self.send_header("Retry-After", retry_after)
             self.end_headers()
             for line in [json.dumps(body)] if isinstance(body, dict) else body:
                 self.wfile.write(line.encode() + b"\n")

@@ -11,7 +11,7 @@ from ipaddress import ip_address, ip_network
 import pytest
 
 from tests.support.registry import Reply, basic
-from webhook.admission.registry.routes import Guard, proxy_for
+from webhook.admission.registry.routes import Guard
 
 PUBLIC, PRIVATE = ip_address("93.184.216.34"), ip_address("10.1.2.3")
 KINDS = {
@@ -138,25 +138,3 @@ def test_a_broken_proxy_is_named_but_not_its_password(new_client, proxy, closed_
         message = str(new_client().denial("registry.test/fit:1"))
         assert cause in message
         assert "hunter2" not in message
-
-
-@pytest.mark.parametrize(
-    ("no_proxy", "host", "direct"),
-    [
-        ("*", "r.test", True),
-        ("R.test", "r.test", True),
-        ("r.test", "eu.r.test", True),
-        ("r.test", "other.test", False),
-        (".r.test", "r.test", False),
-        ("*.r.test", "eu.r.test", True),
-        ("r.test:443", "r.test", True),
-        ("r.test:5000", "r.test", False),
-        ("10.0.0.0/8", "10.1.2.3", True),
-        ("10.0.0.0/8", "r.test", False),
-        ("fd00::1", "fd00::1", True),
-    ],
-)
-def test_no_proxy_takes_names_ports_and_ranges(no_proxy, host, direct):
-    environment = {"https_proxy": "proxy.test:3128", "NO_PROXY": no_proxy}
-    assert proxy_for("https", host, 443, environment) == (None if direct else "http://proxy.test:3128")
-    assert proxy_for("http", host, 443, environment) is None

@@ -73,6 +73,16 @@ def test_not_a_trial_and_could_not_tell_are_different_answers(cluster, status, a
     assert text in verdict.message + "".join(verdict.warnings)
 
 
+def test_an_owner_is_asked_for_again_but_not_past_the_admissions_deadline(api, tmp_path):
+    patient, hurried = (api.put(manifest("example.invalid/v1", "Slow", name)) for name in ("patient", "hurried"))
+    with serve(tmp_path, "--kubeconfig", api.kubeconfig) as server:
+        api.warming_up["patient"] = [(429, "0")] * 2
+        assert server.admit(pod(metadata=owned_by(patient))).allowed
+        api.warming_up["hurried"] = [(429, "20")]
+        verdict = server.admit(pod(metadata=owned_by(hurried)), "/mutate?timeout=2s")
+    assert (verdict.allowed, "try again" in verdict.message) == (False, True)
+
+
 def test_a_loop_of_owners_ends(cluster):
     api, server = cluster
     owner = api.put(manifest("example.invalid/v1", "Ouroboros", "loop"))

@@ -9,8 +9,9 @@ from typing import TypeAlias
 
 import msgspec
 
-from webhook.admission.registry.reference import DOCKER_HUB, DOCKER_HUB_ALIAS, split_port
+from webhook.admission.registry.reference import DOCKER_HUB, DOCKER_HUB_ALIAS
 from webhook.kube import Json
+from webhook.kube.hosts import split_port
 
 _DATA_KEYS = {"kubernetes.io/dockerconfigjson": ".dockerconfigjson", "kubernetes.io/dockercfg": ".dockercfg"}
 

@@ -6,6 +6,7 @@ from ipaddress import ip_address
 from typing import NamedTuple
 
 from webhook.admission.registry.faults import FaultReason, LookupFault
+from webhook.kube.hosts import split_port
 
 DOCKER_HUB = "docker.io"
 DOCKER_HUB_ALIAS = "index.docker.io"
@@ -78,12 +79,6 @@ def is_path(text: str) -> bool:
 
 def is_digest(text: str) -> bool:
     return _DIGEST.fullmatch(text) is not None
-
-
-def split_port(host: str) -> tuple[str, str]:
-    """The name or address of host[:port], without brackets, and the port or ""."""
-    name, colon, port = host.rpartition(":")
-    return (name.strip("[]"), port) if colon and "]" not in port else (host.strip("[]"), "")
 
 
 def _invalid(rule: str) -> LookupFault:

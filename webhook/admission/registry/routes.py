@@ -10,7 +10,7 @@ import contextlib
 import os
 import socket
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import TypeAlias
@@ -19,8 +19,8 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from yarl import URL
 
 from webhook.admission.registry.faults import FaultReason, LookupFault
-from webhook.admission.registry.reference import split_port
 from webhook.admission.registry.settings import HostSettings
+from webhook.kube.hosts import proxy_for
 
 Address: TypeAlias = IPv4Address | IPv6Address
 
@@ -165,30 +165,3 @@ async def _addresses_of(host: str) -> list[Address]:
 
     threading.Thread(target=ask, daemon=True).start()
     return await asyncio.wrap_future(answer)
-
-
-def proxy_for(scheme: str, host: str, port: int, environment: Mapping[str, str]) -> str | None:
-    """The proxy that HTTPS_PROXY, HTTP_PROXY and NO_PROXY choose for a host, if any.
-
-    aiohttp's own reading knows no address ranges, which clusters put in NO_PROXY, and would send ~/.netrc's passwords.
-    """
-
-    def variable(name: str) -> str:
-        return (environment.get(name.upper()) or environment.get(name) or "").strip()
-
-    proxy = variable(f"{scheme}_proxy")
-    exemptions = variable("no_proxy").lower().replace(",", " ").split()
-    if not proxy or any(_exempts(entry, host.lower(), port) for entry in exemptions):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
-
-
-def _exempts(entry: str, host: str, port: int) -> bool:
-    try:
-        return ip_address(host) in ip_network(entry, strict=False)
-    except ValueError:
-        name, wanted_port = split_port(entry)
-    if wanted_port not in ("", str(port)):
-        return False
-    domain = name.removeprefix("*")  # `.example.com` is its subdomains; `example.com` is itself too
-    return name == "*" or host == domain or host.endswith(domain if domain.startswith(".") else f".{domain}")

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from pathlib import Path
 
@@ -21,6 +22,7 @@ MERGE_PATCH = "application/merge-patch+json"
 JSON_PATCH = "application/json-patch+json"
 METADATA_ONLY = f"{JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{JSON}"
 _PAGE_OBJECTS, _PAGE_BYTES = 500, 8 << 20
+_RETRIES = 10
 
 Query = Mapping[str, str]
 
@@ -100,7 +102,7 @@ class Api:
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """A successful reply, its body not yet read."""
         try:
-            async with self._transport.send(method, path, body, query or {}, headers, timeout) as reply:
+            async with self._send(method, path, body, query or {}, headers, timeout) as reply:
                 if reply.status == 401:
                     raise ApiError(401, self._not_logged_in())
                 if reply.status >= 400:
@@ -113,6 +115,20 @@ class Api:
                 f"cannot reach the cluster at {self._host} ({_cause(error)}); check that it is up, and the context"
             )
             raise ApiError(0, message) from None
+
+    @contextlib.asynccontextmanager
+    async def _send(
+        self, method: str, path: str, body: object, query: Query, headers: dict[str, str], timeout: float
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """As client-go does, repeats a request that the server asks to have again, all within `timeout`."""
+        deadline = time.monotonic() + timeout
+        for retries_left in range(_RETRIES, -1, -1):
+            async with self._transport.send(method, path, body, query, headers, timeout) as reply:
+                pause = _retry_after(reply)
+                if pause is None or not retries_left or (timeout := deadline - time.monotonic() - pause) < 1:
+                    yield reply
+                    return
+            await asyncio.sleep(pause)
 
     def _decode(self, text: bytes) -> Json:
         try:
@@ -129,6 +145,14 @@ class Api:
         who = context.user_title if context else "this pod's service account"
         fix = "`kubectl version` renews its id-token" if context and context.user.auth_provider else "log in again"
         return f"{self._host} does not accept the credentials of {who} (Unauthorized); {fix}"
+
+
+def _retry_after(reply: aiohttp.ClientResponse) -> int | None:
+    """The seconds after which a busy or starting server wants the request again; None if it does not."""
+    if reply.status != 429 and reply.status < 500:
+        return None
+    seconds = reply.headers.get("Retry-After", "")
+    return int(seconds) if seconds.isdecimal() and len(seconds) < 10 else None
 
 
 async def _read_page(reply: aiohttp.ClientResponse) -> bytes | None:

@@ -2,12 +2,12 @@
 
 import asyncio
 import contextlib
+import os
 import ssl
 import tempfile
 from collections import Counter
 from collections.abc import AsyncIterator, Mapping
 from urllib.parse import quote
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import msgspec
@@ -20,6 +20,7 @@ from webhook.caching import SharedTasks
 from webhook.errors import BadInput
 from webhook.kube.client.kubeconfig import KubeContext
 from webhook.kube.client.login import ApiCredential, LoginFailed, log_in
+from webhook.kube.hosts import proxy_for
 
 # The logins that never expire, which the official client handles. login.py handles the others.
 _FIXED_LOGINS = (
@@ -122,7 +123,9 @@ async def for_context(context: KubeContext) -> Transport:
         "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
     }
     configuration = client.Configuration()
-    configuration.proxy = _proxy_from_variables(URL(context.cluster.server))  # unless proxy-url replaces it
+    server = URL(context.cluster.server)
+    # The context's proxy-url replaces this.
+    configuration.proxy = proxy_for(server.scheme, server.raw_host or "", server.port or 0, os.environ)
     try:
         await config.load_kube_config_from_dict(only_this, "it", configuration)
         return Transport(configuration, context)
@@ -136,14 +139,8 @@ async def for_context(context: KubeContext) -> Transport:
 def for_pod() -> Transport:
     configuration = client.Configuration()
     config.load_incluster_config(configuration)
-    # A proxy here is meant for registries, and the client does not understand the ranges that NO_PROXY usually holds.
-    configuration.proxy = None
+    configuration.proxy = None  # a proxy here is meant for registries
     return Transport(configuration, None)
-
-
-def _proxy_from_variables(server: URL) -> str | None:
-    proxy = None if proxy_bypass(server.host or "") else getproxies().get(server.scheme)
-    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
 def _new_client(configuration: client.Configuration) -> client.ApiClient:
