@@ -82,3 +82,9 @@ def test_nearly_every_random_key_is_masked_under_any_name(alphabet):
     draw = random.Random(0)
     keys = ["".join(draw.choices(alphabet, k=32)) for _ in range(1000)]
     assert sum(masked_value("--x", key) == "***" for key in keys) >= 990
+
+
+@pytest.mark.parametrize("unit", ["key=", "key:", "key=a "])
+def test_a_flood_of_suspect_names_is_masked_rather_than_judged(unit):
+    masked = Masker().mask(unit * 10_000 + " password=letmein")
+    assert (masked.startswith(unit * 200), unit * 202 in masked, "letmein" in masked) == (True, False, False)

@@ -4,6 +4,7 @@ A Secret's values are removed exactly. Anything else is masked by its shape, or 
 """
 
 import base64
+import functools
 import itertools
 import json
 import re
@@ -16,6 +17,8 @@ _SHORTEST_ANYWHERE = 4  # a shorter value of a Secret, such as 1, is removed onl
 _SHORTEST_PART = 8
 _LONGEST_ENCODED = 4096
 _LONGEST_JUDGED = 64  # of a value after a name, which is enough to tell what it is
+_MOST_JUDGED = 200  # in one text. Judging is slow, so each further value with a suspect name is masked unseen
+_LONGEST_NAME = 128
 # The values in a Secret that is a file of settings, and the password in a URL.
 _PART = re.compile(r"""[=:]\s*["']?([^\s"',;&@=:]++)""")
 
@@ -136,17 +139,28 @@ def is_secret(name: str, value: str) -> bool:
 
 
 def _masked_by_labels(text: str) -> str:
-    kept, position = [], 0
+    kept, position, suspects = [], 0, 0
     for label in _LABEL.finditer(text):
         name = label[1] or label[2]
-        if label.start() < position or not is_secret(name, "a1b2c3"):
+        if label.start() < position or not _is_suspect(name[-_LONGEST_NAME:]):
             continue
-        start = _VALUE.match(text, label.end(), label.end() + _LONGEST_JUDGED)
-        judged = start[0].strip("\"'=").partition("=")[0] if start else ""
-        if is_secret(name, judged) and (value := _VALUE.match(text, label.end())):
+        suspects += 1
+        is_masked = suspects > _MOST_JUDGED or is_secret(name, _start_of_value(text, label.end()))
+        if is_masked and (value := _VALUE.match(text, label.end())):
             kept += [text[position : label.end()], MASK]
             position = value.end()
     return "".join([*kept, text[position:]])
+
+
+@functools.lru_cache(maxsize=256)
+def _is_suspect(name: str) -> bool:
+    """Whether some value would be a secret under this name."""
+    return is_secret(name, "a1b2c3")
+
+
+def _start_of_value(text: str, position: int) -> str:
+    found = _VALUE.match(text, position, position + _LONGEST_JUDGED)
+    return found[0].strip("\"'=").partition("=")[0] if found else ""
 
 
 def _masked_address(found: re.Match[str]) -> str:
@@ -184,7 +198,7 @@ def _is_random(run: str) -> bool:
 
 
 def _words(name: str) -> str:
-    return " ".join(_WORD.findall(name[-128:])).lower()
+    return " ".join(_WORD.findall(name[-_LONGEST_NAME:])).lower()
 
 
 def _printed_forms(secret: str) -> Iterator[str]:

@@ -122,3 +122,41 @@ def test_workers_that_an_operator_deletes_after_success_do_not_fail_the_trial(na
     worker = namespace.pod("fit", phase="Running", labels={"training.kubeflow.org/replica-type": "worker"})
     worker["metadata"]["deletionTimestamp"] = ago(0)
     assert only(namespace)["state"] == "Succeeded"
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        {
+            "exitCode": 128,
+            "reason": "StartError",
+            "message": 'exec: "/bin/sh": stat /bin/sh: no such file or directory',
+        },
+        {"exitCode": 1, "reason": "Error"},
+    ],
+)
+def test_a_seeder_that_lacks_a_shell_or_cp_points_to_the_injected_one(namespace, ending):
+    pod = failed(namespace, ending={})
+    pod["status"]["initContainerStatuses"] = [{"name": "trialhook-seed", "state": {"terminated": ending}}]
+    trial = only(namespace)
+    assert (trial["reason"], "`trialhook.dev/shell: injected`" in trial["notes"][0]) == ("CannotStart", True)
+
+
+LEAK = "fit --password=letmein failed"
+
+
+@pytest.mark.parametrize(
+    "arrange",
+    [
+        lambda namespace: failed(namespace, ending={"exitCode": 128, "reason": "StartError", "message": LEAK}),
+        lambda namespace: failed(namespace, ending={})["status"].update(reason="Evicted", message=LEAK),
+        lambda namespace: namespace.pod("fit", message() | {"missing": {"loss": LEAK}}),
+        lambda namespace: namespace.pod("fit", message(), phase="Running", log=message() | {"problems": [LEAK]}),
+        lambda namespace: failed(namespace, message() | {"lastLines": [LEAK]}, ending={"exitCode": 1}),
+    ],
+    ids=["a container's message", "a pod's message", "a hint", "a problem in the log", "the last lines"],
+)
+def test_what_is_quoted_from_a_pod_is_masked(namespace, arrange):
+    arrange(namespace)
+    shown = json.dumps(only(namespace))
+    assert ("--password=*** failed" in shown, "letmein" in shown) == (True, False)

@@ -11,6 +11,7 @@ from webhook.admission.resolve.cluster.live import LiveCluster
 from webhook.admission.resolve.context import Context, Request
 from webhook.admission.resolve.profiles import Profiles
 from webhook.contract import katib, keys
+from webhook.contract.masking import masked_text
 from webhook.errors import Denial, Failure, suggest
 from webhook.kube import Json, workloads
 from webhook.kube.client.api import Api
@@ -87,7 +88,7 @@ async def _why_pods_are_refused(api: Api, job: Json) -> str | None:
         return None
     query = {"fieldSelector": f"involvedObject.uid={job['metadata']['uid']},reason=FailedCreate"}
     events = await objects.list_all(api, "v1", "Event", job["metadata"]["namespace"], query)
-    return str(events[-1]["message"]) if events else None
+    return masked_text(str(events[-1]["message"])) if events else None
 
 
 def _containers(pod: Json) -> list[Json]:

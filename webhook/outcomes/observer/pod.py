@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from webhook.contract.masking import masked_text
 from webhook.contract.result import Result, decode, encode
 from webhook.kube import Json
 from webhook.kube.client.api import Api, ApiError
@@ -67,7 +68,8 @@ class PodObserver:
 
     def update(self, pod: Json) -> None:
         """Takes in the pod's newest state."""
-        self._from_message = decode(objects.last_end(objects.collector_status(pod)).get("message", ""))
+        message = decode(objects.last_end(objects.collector_status(pod)).get("message", ""))
+        self._from_message = message and _masked(message)
         to_read = _logs_to_read(pod, self._from_message)
         if to_read != self.to_read:
             self.to_read, self.silence, self.has_tried_last_read = to_read, None, False
@@ -158,7 +160,7 @@ class PodObserver:
 
     def _keep(self, logged: LoggedResult) -> None:
         max_bytes = trial_result.MAX_RESULT_BYTES if self._reads_again else math.inf
-        self._from_log = zlib.compress(encode(logged.result, max_bytes), 1)
+        self._from_log = zlib.compress(encode(_masked(logged.result), max_bytes), 1)
         self._log_is_final = bool(self.to_read and self.to_read.has_ended)
         self._note_output(logged.time)
 
@@ -191,6 +193,16 @@ def observations_of(observers: Sequence[PodObserver], now: datetime) -> Observat
             last_output[observer.uid] = now - observer.silence
     unread = frozenset(observer.uid for observer in observers if observer.awaits_last_read)
     return Observations(now, results, last_output, unread=unread)
+
+
+def _masked(result: Result) -> Result:
+    """The result with its quotes masked, which the collector in a Job of an earlier release does not do itself."""
+    return replace(
+        result,
+        missing={name: masked_text(hint) for name, hint in result.missing.items()},
+        problems=[*map(masked_text, result.problems)],
+        last_lines=[*map(masked_text, result.last_lines)],
+    )
 
 
 def _logs_to_read(pod: Json, from_message: Result | None) -> LogsToRead | None:

@@ -16,7 +16,7 @@ from webhook.contract.parameters import Parameter
 from webhook.contract.result import Result
 from webhook.kube import Json
 from webhook.kube.names import label_safe
-from webhook.outcomes.status import objects
+from webhook.outcomes.status import objects, reasons
 from webhook.outcomes.status.model import OwnerReference, Reason, TrialKey, TrialStatus
 
 _LONGEST_TEXT = 256
@@ -124,7 +124,7 @@ def with_trial(status: TrialStatus, trial: Json) -> TrialStatus:
     if end in ("EarlyStopped", "Succeeded"):
         return dataclasses.replace(status, state=end, reason=None)
     says_why = end == "Failed" and status.state == "Failed" and status.reason and status.reason.code != "Deleted"
-    reason = Reason("JobFailed" if end == "Failed" else end, f"Katib says: {holding[end][:_LONGEST_TEXT] or end}")
+    reason = Reason("JobFailed" if end == "Failed" else end, f"Katib says: {reasons.quoted(holding[end]) or end}")
     return dataclasses.replace(status, state="Failed", reason=status.reason if says_why else reason)
 
 

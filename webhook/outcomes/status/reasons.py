@@ -1,10 +1,12 @@
 """Why a pod or a Job waits or has failed, and what to do about it."""
 
+import re
 from datetime import datetime
 
 import msgspec
 
 from webhook.contract import keys, neighbours
+from webhook.contract.masking import masked_text
 from webhook.kube import Json, json_text
 from webhook.kube.workloads import named
 from webhook.outcomes.status import objects
@@ -31,6 +33,7 @@ POD_REFUSED = "FailedCreate"
 WARNINGS = (POD_REFUSED, "FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox")
 
 _LONGEST_QUOTE = 400
+_MOST_MASKED = 4096
 _PULL_FAULTS = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "ImageInspectError")
 _START_FAULTS = ("CreateContainerError", "RunContainerError", "StartError", "ContainerCannotRun")
 _SHELL_FAULTS = {126: "cannot be run", 127: "was not found"}
@@ -39,6 +42,8 @@ _NATIVE_SIDECARS = {
     "istio-proxy": 'annotate the pod with sidecar.istio.io/nativeSidecar: "true"',
     "linkerd-proxy": 'annotate the pod with config.alpha.linkerd.io/proxy-enable-native-sidecar: "true"',
 }
+_NO_SHELL = re.compile(r"/bin/sh\b.{0,40}(?:no such file|not found)", re.IGNORECASE)
+_INJECT_SHELL = f"set the annotation `{keys.SHELL}: injected`"
 _CREATE_IT = "create it in the trial's namespace, or correct its name"
 
 
@@ -146,12 +151,12 @@ def why_ended(obj: Json) -> Reason | None:
         code, message = msgspec.json.decode(objects.annotations(obj).get(keys.ENDED, ""), type=tuple[str, str])
     except (ValueError, RecursionError):
         return None
-    return Reason(_shortened(code), message[: 2 * _LONGEST_QUOTE])
+    return Reason(_shortened(code), quoted(message, 2 * _LONGEST_QUOTE))
 
 
 def of_stuck_condition(mark: Json) -> Reason:
     """The reason in a pod's keys.STUCK_CONDITION."""
-    return Reason(_shortened(mark.get("reason", "")), mark.get("message", "")[: 2 * _LONGEST_QUOTE])
+    return Reason(_shortened(mark.get("reason", "")), quoted(mark.get("message", ""), 2 * _LONGEST_QUOTE))
 
 
 def why_silent(last_output: datetime, now: datetime) -> Reason:
@@ -189,6 +194,8 @@ def _container_failure(pod: Json, statuses: list[Json]) -> Reason | None:
             return Reason("OutOfMemory", message, "give it more, or use smaller batches")
         if end.get("reason") in _START_FAULTS:
             return _cannot_start(name, end)
+        if name == keys.SEED_CONTAINER:
+            return _seeder_failure(code)
         message = f"the container {name} exited with {code}"
         if code in _SHELL_FAULTS:
             message += f", as a shell does when a program {_SHELL_FAULTS[code]}"
@@ -197,6 +204,15 @@ def _container_failure(pod: Json, statuses: list[Json]) -> Reason | None:
             return Reason("Error", f"{message}. It may run as root, so its hardening is a possible cause", way_out)
         return Reason("Error", message)
     return None
+
+
+def _seeder_failure(code: int) -> Reason:
+    message = (
+        f"the container {keys.SEED_CONTAINER}, which keeps the image's files beside metrics.path, exited with {code}"
+    )
+    return Reason(
+        "CannotStart", message, f"put metrics.path in a directory of its own; if the image has no cp, {_INJECT_SHELL}"
+    )
 
 
 def _is_hardened_root(pod: Json, container: Json) -> bool:
@@ -227,6 +243,8 @@ def _missing_secret_or_config(cause: str) -> Reason | None:
 
 def _cannot_start(name: str, state: Json) -> Reason:
     fix = "check its command, its user and its mounts"
+    if _NO_SHELL.search(state.get("message", "")):
+        fix = _INJECT_SHELL if name == keys.SEED_CONTAINER else f"{fix}; if its image has no shell, {_INJECT_SHELL}"
     return Reason("CannotStart", f"the container {name} cannot start: {_message_of(state)}", fix)
 
 
@@ -236,9 +254,14 @@ def _out_of_time(obj: Json) -> Reason:
     return Reason("DeadlineExceeded", message, "raise activeDeadlineSeconds, or the profile's timeout")
 
 
+def quoted(text: str, longest: int = _LONGEST_QUOTE) -> str:
+    """A message of the kubelet or of a controller, which may repeat a pod's command or output, masked and then cut."""
+    return masked_text(text[:_MOST_MASKED])[:longest]
+
+
 def _message_of(state: Json) -> str:
     return _shortened(state.get("message") or state.get("reason", "no message"))
 
 
 def _shortened(text: str) -> str:
-    return text.strip().rstrip(".")[:_LONGEST_QUOTE]
+    return quoted(text.strip().rstrip("."))
