@@ -28,7 +28,7 @@ _ASSIGNMENT = re.compile(
     rf"({_OPTION.pattern}|[+~]{{0,2}}(?:[^\W\d][\w.@-]{{0,127}}|[a-z_]{{1,32}}(?:/[a-z_]{{1,32}}){{1,2}}))=(.*)",
     re.DOTALL,
 )
-_SHELLS = frozenset({"sh", "ash", "bash", "dash", "ksh", "zsh"})
+SHELLS = frozenset({"sh", "ash", "bash", "dash", "ksh", "zsh"})
 _SCRIPT_FOLLOWS = re.compile(r"-[a-z]{0,8}c[a-z]{0,8}")
 _SHELL_SYNTAX = re.compile(r"[;&|<>(`\n]|(?<!\S)#")
 # A script may also follow another program's option, as in `python -c`, or be a variable, or any word of several lines.
@@ -38,7 +38,7 @@ _CODE = re.compile(r"\S[ \t]*+\n\s*+\S|&&|\|\|| \| ")
 # What trialhook and the training operators tell a pod of itself.
 _DERIVED = re.compile(
     r"TRIAL_(?:NAME|EXPERIMENT|NAMESPACE|RUN_ID|CPUS|GPUS|MEMORY_BYTES)|WANDB_(?:NAME|RUN_GROUP|RUN_ID|RESUME)"
-    r"|PYTHONUNBUFFERED|MASTER_(?:ADDR|PORT)|TF_CONFIG|V[CK]_TASK_INDEX|(?:PET|ARGO|TRIALHOOK)_.*"
+    r"|PYTHONUNBUFFERED|MASTER_(?:ADDR|PORT)|TF_CONFIG|TEKTON_PLATFORM_COMMANDS|V[CK]_TASK_INDEX|(?:PET|ARGO|TRIALHOOK)_.*"
 )
 
 
@@ -69,13 +69,16 @@ def parameters_of(container: Json, swept: Container[str] = ()) -> list[Parameter
 def _literal_variables(container: Json, swept: Container[str]) -> dict[str, str]:
     """Returns the variables that have a literal value. Each is masked before another can refer to it."""
     env: dict[str, str] = {}
-    entries = container.get("env", ())[:_MOST_VARIABLES_READ]
+    entries, left = container.get("env", ())[:_MOST_VARIABLES_READ], _MOST_READ
     for entry, text in zip(entries, _within_budget(each.get("value", "") for each in entries), strict=False):
         name = entry["name"][:_LONGEST_VALUE]
         if "valueFrom" in entry:
             env.pop(name, None)
             continue
-        value = expand(text, env.get)[:_MOST_READ]
+        if left <= 0:  # references can make the variables far longer than they were written
+            break
+        value = expand(text, env.get)[:left]
+        left -= len(value)
         if name not in swept:
             is_script = _CODE.search(value) or (_CODE_VARIABLE.search(name) and " " in value)
             value = _hashed(text) if is_script else masked_value(name, value)
@@ -89,10 +92,10 @@ def _command_line(container: Json, env: dict[str, str], swept_values: Container[
     parts = (part[wrapper_length(part) :] for part in (container.get("command", []), container.get("args", [])))
     written = list(_within_budget(itertools.chain(*parts)))
     words = list(_within_budget(expand(word, env.get) for word in written))
-    if (flag := _script_flag(words)) is None:
+    if (flag := script_flag(words)) is None:
         yield from _arguments(words, swept_values)
         return
-    command = _plain_command(words[flag + 1].strip(), env)
+    command = plain_command(words[flag + 1].strip(), env)
     yield from _arguments([*words[:flag], *command, *words[flag + 2 :]], swept_values)
     if not command:
         digest = _hashed(written[flag + 1])  # as written, so that all points of a sweep have the same
@@ -113,18 +116,18 @@ def _without_scripts(words: list[str], swept_values: Container[str]) -> Iterator
         yield word.removesuffix(value) + _hashed(value) if is_script and value not in swept_values else word
 
 
-def _script_flag(words: list[str]) -> int | None:
+def script_flag(words: list[str]) -> int | None:
     """The place of a shell's -c. One after the name of a script file is that script's own option."""
     is_shells = False
     for place, word in enumerate(words[:-1]):
         if is_shells and _SCRIPT_FOLLOWS.fullmatch(word):
             return place
         is_option = is_shells and (word.startswith(("-", "+")) or words[place - 1].endswith(("o", "O", "file")))
-        is_shells = is_option or word.rpartition("/")[2] in _SHELLS
+        is_shells = is_option or word.rpartition("/")[2] in SHELLS
     return None
 
 
-def _plain_command(script: str, env: dict[str, str]) -> list[str]:
+def plain_command(script: str, env: dict[str, str]) -> list[str]:
     """The words of a script that is one command with no pipe or redirection, and none for any other."""
     line = script.replace("\\\n", "")
     try:

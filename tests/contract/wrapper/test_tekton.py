@@ -1,14 +1,25 @@
 """Tekton puts its entrypoint in a step's `command`, and the step's own command in `args`. The wrapper goes in front."""
 
+import shlex
+import signal
 import sys
 from pathlib import Path
 
 import pytest
 
 from tests.contract.wrapper.trainers import STOP_RULE
-from tests.support.objects import container
+from tests.support import tekton
 
 ENTRYPOINT = [sys.executable, "-S", str(Path(__file__).with_name("tekton_entrypoint.py"))]
+
+COUNTS_TERMS = """
+import os, signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+os.write(1, b"ready\\n")
+signal.sigwait([signal.SIGTERM])
+os.write(1, b"twice\\n" if signal.sigtimedwait([signal.SIGTERM], 1) else b"once\\n")
+"""
+TRAINER = shlex.join([sys.executable, "-Sc", COUNTS_TERMS])
 
 
 @pytest.fixture
@@ -19,9 +30,8 @@ def run(tmp_path):
 
 
 def waiting_step(node, sandbox, run, text, *others):
-    flags = ["-wait_file", f"{run}/0", "-post_file", f"{run}/1", "-entrypoint", "/bin/sh"]
-    step = container(name="step-train", command=ENTRYPOINT, args=[*flags, "--", "-c", text])
-    process = sandbox.start(node.admit(step, *others, labels={"tekton.dev/taskRun": "fit"}))
+    step = tekton.step("/bin/sh", "-c", text.replace("$", "$$"), run=run, entrypoint=ENTRYPOINT)
+    process = sandbox.start(node.admit(step, *others, labels=tekton.LABELS))
     assert process.stdout.readline() == b"waiting\n"
     return process
 
@@ -43,11 +53,21 @@ def test_a_step_is_skipped_after_one_that_failed(node, sandbox, run):
     assert (run / "1.err").exists()
 
 
-def test_the_next_step_runs_after_a_stopped_trainer_that_exits_with_0(node, sandbox, run):
-    trainer = "trap 'echo saved; exit 0' TERM; echo ready; sleep 600 & wait"
-    process = waiting_step(node, sandbox, run, trainer, STOP_RULE)
+@pytest.mark.parametrize(
+    "script", [f"set -e; exec {TRAINER}", f"trap 'exit $?' TERM; {TRAINER}; echo never"], ids=["exec", "trap"]
+)
+def test_the_next_step_runs_after_a_stopped_trainer_that_exits_with_0(node, sandbox, run, script):
+    process = waiting_step(node, sandbox, run, script, STOP_RULE)
     (run / "0").touch()
     assert process.stdout.readline() == b"ready\n"
     (node.volume / "stop").touch()
-    assert (process.stdout.read(), process.wait()) == (b"saved\n", 0)
+    assert (process.stdout.read(), process.wait()) == (b"once\n", 0)
     assert (run / "1").exists()
+
+
+def test_a_trainer_under_a_scripts_shell_gets_the_kubelets_term_once(node, sandbox, run):
+    process = waiting_step(node, sandbox, run, f"{TRAINER}; echo never")
+    (run / "0").touch()
+    assert process.stdout.readline() == b"ready\n"
+    sandbox.signal(process, signal.SIGTERM)
+    assert process.stdout.read() == b"once\n"

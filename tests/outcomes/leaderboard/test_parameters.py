@@ -124,3 +124,8 @@ def test_a_script_is_found_after_any_of_a_shells_options(flags):
 def test_the_options_of_a_script_file_are_its_own():
     found = read_parameters({"command": ["bash", "-e", "run.sh", "-c", "big.yaml"]})
     assert (found["-c"], "#script" in found) == ("big.yaml", False)
+
+
+def test_references_cannot_multiply_the_text_that_is_masked():
+    copies = {f"COPY_{number}": "$(A)" * 64 for number in range(100)}
+    assert list(read_parameters({"env": env(A="key=" * 64, **copies)})) == ["A", *list(copies)[:4]]

@@ -9,7 +9,7 @@ from webhook.admission.mutations import added, env, fitting, metrics_path, secre
 from webhook.admission.mutations.notes import Notes, changed, warning
 from webhook.admission.trial import Collection, Trial
 from webhook.contract import collector as protocol
-from webhook.contract import keys, parameters, wrapper
+from webhook.contract import keys, parameters, tekton, wrapper
 from webhook.contract.profile.metrics import Mlflow
 from webhook.errors import Denial
 from webhook.kube import Json, defaults, mounts
@@ -82,7 +82,7 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
                 mount, trainer, collector, mountPath=place, **({} if mount is shared else {"readOnly": True})
             )
     if wanted.options.mlflow.uri and not named(collector.get("env"), protocol.MLFLOW_URI):
-        _connect_mlflow(collector, trainer, wanted.options.mlflow)
+        _connect_mlflow(collector, tekton.as_written(spec, trainer), wanted.options.mlflow)
     yield changed("reads the metrics, and ends after the trainer", source)
     secrets.share(spec, trainer, collector)
     yield changed("lets the collector take the trainer's secrets out of what it reports", source)

@@ -10,7 +10,7 @@ from webhook.admission.mutations import shell as injected_shell
 from webhook.admission.mutations import threads
 from webhook.admission.mutations.notes import Notes, changed, warning
 from webhook.admission.trial import Trial
-from webhook.contract import collector, keys, wrapper
+from webhook.contract import collector, keys, tekton, wrapper
 from webhook.contract.profile.settings import BUILT_IN
 from webhook.errors import Denial
 from webhook.kube import Json, defaults
@@ -143,6 +143,8 @@ def _settings(spec: Json, trainer: Json, trial: Trial, argv: Argv, shell: list[s
         directory = collector_volumes.shared_mount(spec, trainer)["mountPath"]
     if trial.retries_interruptions:
         mode.append(wrapper.RETRY)
+    if tekton.is_step(trainer):
+        mode.append("relayed")
     settings = [f"dir={directory}", f"grace={spec.get('terminationGracePeriodSeconds', defaults.GRACE_SECONDS)}"]
     if log:
         settings.append(f"log={log}")

@@ -8,7 +8,7 @@ from webhook.admission.resolve import annotations
 from webhook.admission.resolve.owners import Owners
 from webhook.admission.resolve.selection import Selection
 from webhook.admission.trial import Collection, Katib
-from webhook.contract import collector, keys, neighbours
+from webhook.contract import collector, keys, neighbours, tekton
 from webhook.contract.profile.metrics import Metrics
 from webhook.contract.profile.settings import Setting, Settings
 from webhook.errors import Denial
@@ -34,6 +34,11 @@ def plan(
         return None
     _require_usable_path(options)
     rules = tuple(options.stop_when.value) if options.stop_when else ()
+    if options.stop_when and rules and (problem := _why_stop_fails_step(workload, chosen.container.value)):
+        if options.stop_when is not chosen.defaults.metrics.stop_when:  # the workload's own
+            raise _denial(options.stop_when, f"stopWhen: {problem}")
+        warnings.append(f"stopWhen of {options.stop_when.source} was left out: {problem}")
+        rules = ()
     has_peers = bool(rules) and keys.SWEEP not in asked and _is_one_of_several(workload, owners)
     if not is_primary_pod and not has_peers:
         return None
@@ -95,6 +100,16 @@ def _require_directions(options: Metrics) -> None:
                 f"stopWhen[{index}]: the name {rule.name!r} does not say whether lower or higher is better;"
                 " add `goal: minimize` or `goal: maximize` to the rule",
             )
+
+
+def _why_stop_fails_step(workload: Workload, index: int) -> str | None:
+    container = workload.spec["containers"][index]
+    if not tekton.shell_dies_on_term(workload.spec, container):
+        return None
+    return (
+        f"a stop would kill the shell of the step {container['name'].removeprefix(neighbours.TEKTON_STEP)}, and Tekton"
+        " would skip the later steps; start the trainer with `exec`, or begin the script with `trap 'exit $?' TERM`"
+    )
 
 
 def _is_one_of_several(workload: Workload, owners: Owners) -> bool:

@@ -63,7 +63,7 @@ _th_main() {
 }
 
 _th_read_settings() {
-  _th_log='' _th_join='' _th_busybox='' _th_watch='' _th_control='' _th_peers='' _th_retry='' _th_threads=''
+  _th_log='' _th_join='' _th_busybox='' _th_watch='' _th_control='' _th_peers='' _th_retry='' _th_threads='' _th_relayed=''
   until [ "$1" = -- ]; do
     case $1 in
       # The directory that is shared with the collector.
@@ -86,6 +86,8 @@ _th_read_settings() {
       retry) _th_retry=1 ;;
       # The CPU limit, rounded up.
       threads=*) _th_threads=${1#*=} ;;
+      # The program passes TERM on to all that it has started, as Tekton's entrypoint does.
+      relayed) _th_relayed=1 ;;
     esac
     shift
   done
@@ -339,7 +341,7 @@ _th_signal_leftovers() {
   done
   _th_signalled=$_th_signalled$_th_due
   # shellcheck disable=SC2086 # a list
-  [ -z "$_th_due" ] || kill $_th_due
+  [ -z "$_th_due" ] || [ -n "$_th_relayed" ] || kill $_th_due
   [ -n "$_th_has_leftovers" ]
 }
 

@@ -4,7 +4,7 @@ import zlib
 
 import msgspec
 
-from webhook.contract import keys
+from webhook.contract import keys, tekton
 from webhook.contract.wrapper import wrapper_length
 from webhook.kube import Json
 from webhook.outcomes.status import objects, runs
@@ -49,7 +49,10 @@ def _metadata(obj: Json) -> Json:
 def _template(pod: Json) -> Json:
     spec, trainer = _only(pod["spec"], _POD_SPEC), objects.trainer(pod)
     for part in ("initContainers", "containers"):
-        spec[part] = [_container(each, is_trainer=each is trainer) for each in pod["spec"].get(part, ())]
+        spec[part] = [
+            _container(tekton.as_written(pod["spec"], each), is_trainer=each is trainer)
+            for each in pod["spec"].get(part, ())
+        ]
     return {"metadata": _metadata(pod), "spec": spec}
 
 

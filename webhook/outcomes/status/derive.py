@@ -8,7 +8,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from webhook.contract import keys
+from webhook.contract import keys, tekton
 from webhook.contract.collector import Arguments, Objective
 from webhook.contract.parameters import Parameter, parameters_of
 from webhook.contract.result import Ending, Result
@@ -141,7 +141,7 @@ def _as_specified(trial: TrialStatus, pod: Json | None) -> TrialStatus:
     arguments, trainer = objects.collector_arguments(pod), objects.trainer(pod)
     run_id = objects.run_id(pod) or trial.run_id
     own_variables = {keys.RUN_ID_VARIABLE: run_id, keys.NAME_VARIABLE: trial.name}
-    parameters = parameters_of(trainer, sweeps.variables_of(pod))
+    parameters = parameters_of(tekton.as_written(pod["spec"], trainer), sweeps.variables_of(pod))
     return dataclasses.replace(
         trial,
         run_id=run_id,
