@@ -37,3 +37,8 @@ def test_neither_deployment_names_a_user_which_openshift_would_refuse():
     ]
     assert "runAsUser" not in str(specs)
     assert [spec["securityContext"]["runAsNonRoot"] for spec in specs] == [True, True]
+
+
+def test_no_network_policy_is_shipped_since_under_cilium_it_would_block_the_api_server():
+    files = [*manifests.FOLDER.rglob("*.yaml")]
+    assert (len(files) > 20, [each.name for each in files if "kind: NetworkPolicy" in each.read_text()]) == (True, [])

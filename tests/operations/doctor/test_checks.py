@@ -6,10 +6,10 @@ import pytest
 
 from tests.support.apiserver import api_server
 from tests.support.cli import trialhook
-from tests.support.objects import manifest, owned_by, pod
+from tests.support.objects import job, manifest, owned_by, pod
 from webhook.kube.client.api import connect
 from webhook.operations import manifests
-from webhook.operations.doctor import webhooks
+from webhook.operations.doctor import trials, webhooks
 from webhook.operations.doctor.findings import Inspection
 
 
@@ -65,6 +65,20 @@ def test_doctor_does_not_count_an_opt_out_that_the_webhook_ignores(cluster):
 def test_doctor_follows_the_owners_in_a_namespace_of_katibs(cluster):
     result = doctor_on_a_pod(cluster, {}, "katib.kubeflow.org/metrics-collector-injection")
     assert (result.returncode, "no Katib Trial owns it" in result.stdout) == (0, True), result.stdout + result.stderr
+
+
+def test_doctor_gives_kueues_reason_for_a_job_that_waits(cluster):
+    metadata = {"labels": {"trialhook.dev/trial": "fit"}, "creationTimestamp": "2026-01-01T00:00:00Z"}
+    waiting = cluster.put(job(metadata=metadata, job_spec={"suspend": True}) | {"status": {}})
+    status = {"conditions": [{"type": "QuotaReserved", "status": "False", "message": "insufficient quota for cpu"}]}
+    cluster.put(manifest("kueue.x-k8s.io/v1beta2", "Workload", "job-fit", owned_by(waiting), status=status))
+
+    async def findings(api):
+        found = Inspection(api, "trialhook", None, deployment=None, only_namespace=None)
+        return [(finding.level, finding.text) async for finding in trials.check_trials(found)]
+
+    expected = "research/fit is Suspended: it waits in Kueue: insufficient quota for cpu"
+    assert ask(cluster, findings) == [("warning", expected)]
 
 
 @pytest.mark.parametrize(("key", "level"), [("kubernetes.azure.com/managedby", "ok"), ("team", "warning")])
