@@ -22,7 +22,9 @@ def test_a_result_outlives_a_job_with_a_ttl_of_0_and_a_namesake_gets_its_own(nam
         until(lambda created=created: not kube.get(created), 90, "the Job to go")
     until(lambda: [each["status"]["state"] for each in results.stored(namespace)] == ["Succeeded"] * 2)
 
-    first, second = results.shown(namespace)
+    [latest] = results.shown(namespace)
+    first, second = results.shown(namespace, "--all-runs")
+    assert latest["runId"] == second["runId"] != first["runId"]
     assert (first["name"], first["metrics"]["loss"]["last"], second["metrics"]["loss"]["last"]) == ("fit", 0.001, 0.1)
     assert first["parameters"] == {"LR": "1e-3", "HF_TOKEN": "***", "#1": "echo", "loss": "1e-3", "--batch": "32"}
     assert (first["exitCode"], first["attempts"], first["image"]) == (0, 1, trainer["image"])
