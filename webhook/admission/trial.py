@@ -54,6 +54,7 @@ class Katib(NamedTuple):
     kind: str  # of its collector
     collector: KatibCollector | None = None  # on primary pods, unless metrics are pushed
     checkpoints: tuple[Json, Json] | None = None  # the Suggestion's volume, and its mount
+    wraps_later: bool = False  # on a template, whose Pods will get the wrapper
 
 
 class Collection(NamedTuple):

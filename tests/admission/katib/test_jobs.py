@@ -34,6 +34,7 @@ def test_the_template_has_nothing_that_a_queue_would_count_or_katibs_injector_wo
         (katib.trial(), [profile(command={"shell": "injected", "argv": "exact"}, security={"level": "hardened"})]),
         (katib.trial(), [profile(security={"level": "restricted", "runAsUser": 7})]),
         (katib.trial(), [profile(security={"level": "restricted"})]),
+        (katib.trial(), [profile(threads=True, resources={"limits": {"cpu": "2", "memory": "1Gi"}})]),
         (katib.trial(), [limit_range(max={"cpu": "200m"})]),
         (
             katib.trial(metricsCollector=CUSTOM),

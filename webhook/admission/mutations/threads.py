@@ -39,7 +39,9 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
     elif obstacle := _obstacle(workload, trial):
         if named(trainer.get("env"), _MAIN_VARIABLE) != {"name": _MAIN_VARIABLE, "value": str(count)}:
             yield left_out(field, obstacle, source)
-    elif wrapper.is_among(trainer.get("command", []) + trainer.get("args", [])):
+    elif (trial.katib and trial.katib.wraps_later) or wrapper.is_among(
+        trainer.get("command", []) + trainer.get("args", [])
+    ):
         return
     elif not asked:
         yield left_out(field, "with no wrapper it would hide the image's own; set `threads: true` in a profile", source)
