@@ -131,6 +131,14 @@ def test_a_stuck_pod_is_ended_unless_its_owner_would_only_make_it_again_or_it_wa
     assert [trials.now(pod)["status"]["phase"] for pod in (served, prepared)] == ["Pending"] * 2
 
 
+def test_a_stuck_pod_is_ended_again_if_its_kubelet_calls_it_pending_once_more(trials):
+    pod = waiting_pod(trials, "raced")
+    until(lambda: trials.now(pod)["status"]["phase"] == "Failed")
+    ended = trials.now(pod)
+    trials.api.put(ended | {"status": ended["status"] | {"phase": "Pending"}})
+    until(lambda: trials.now(pod)["status"] == ended["status"])
+
+
 def test_a_pod_whose_init_containers_run_again_has_waited_only_since_then(trials):
     def pending(name, statuses):
         scheduled = {"type": "PodScheduled", "status": "True", "lastTransitionTime": ago(12 * 3600)}

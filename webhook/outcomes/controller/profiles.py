@@ -1,6 +1,7 @@
 """Gives each TrialProfile the condition `Valid`: the CRD's schema cannot catch every fault that admission does."""
 
 from collections.abc import AsyncIterator
+from typing import NamedTuple
 
 from webhook.contract import profile
 from webhook.contract.kinds import PROFILES
@@ -14,11 +15,16 @@ from webhook.outcomes.controller.queue import WorkQueue
 _LONGEST_MESSAGE = 1000
 
 
+class _ProfileKey(NamedTuple):
+    namespace: str
+    name: str
+
+
 class ProfileStatuses(ListWatch):
     def __init__(self, api: Api) -> None:
         super().__init__(api, PROFILES)
-        self._patches: dict[str, Json] = {}  # not yet sent, by URL path
-        self._queue: WorkQueue[str] = WorkQueue()
+        self._patches: dict[_ProfileKey, Json] = {}  # not yet sent
+        self._queue: WorkQueue[_ProfileKey] = WorkQueue(lambda key: key.namespace)
 
     async def work(self) -> None:
         await self._queue.work(self._send, workers=1)
@@ -29,8 +35,8 @@ class ProfileStatuses(ListWatch):
 
     def update(self, obj: Json, is_deleted: bool) -> None:
         metadata = obj["metadata"]
-        path = PROFILES.path(metadata["namespace"], metadata["name"]) + "/status"
-        self._patches.pop(path, None)
+        key = _ProfileKey(metadata["namespace"], metadata["name"])
+        self._patches.pop(key, None)
         present: Json = next(
             (each for each in obj.get("status", {}).get("conditions", ()) if each["type"] == "Valid"), {}
         )
@@ -38,14 +44,14 @@ class ProfileStatuses(ListWatch):
             return
         since = present["lastTransitionTime"] if present.get("status") == wanted["status"] else now()
         status = {"conditions": [wanted | {"lastTransitionTime": since}]}
-        self._patches[path] = {"metadata": {"resourceVersion": metadata["resourceVersion"]}, "status": status}
-        self._queue.add(path)
+        self._patches[key] = {"metadata": {"resourceVersion": metadata["resourceVersion"]}, "status": status}
+        self._queue.add(key)
 
-    async def _send(self, path: str) -> None:
-        if not (patch := self._patches.get(path)):
+    async def _send(self, key: _ProfileKey) -> None:
+        if not (patch := self._patches.get(key)):
             return
         try:
-            await self._api.request("PATCH", path, patch, content_type=MERGE_PATCH)
+            await self._api.request("PATCH", f"{PROFILES.path(*key)}/status", patch, content_type=MERGE_PATCH)
         except ApiError as error:
             if error.status not in (404, 409):  # the watch brings the newer version
                 raise

@@ -56,7 +56,7 @@ class _Turns(Generic[K]):
 
 
 class WorkQueue(Generic[K]):
-    def __init__(self, group_of: Callable[[K], str] = lambda _: "") -> None:
+    def __init__(self, group_of: Callable[[K], str]) -> None:
         self._group_of = group_of
         self._urgent, self._ordinary = _Turns[K](), _Turns[K]()
         self._later: dict[K, float] = {}  # when each key that is not due yet will be

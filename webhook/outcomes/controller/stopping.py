@@ -68,9 +68,12 @@ async def finish_ending(api: Api, run: TrialRun) -> bool:
     is_ending = any(reasons.why_ended(job) and actions.has_expired_deadline(job) for job in run.jobs)
     for pod in filter(objects.is_active, run.pods):
         mark = marks.get(step_of(pod))  # a workflow's other steps go on
-        if reasons.why_ended(pod):
+        if own_mark := objects.condition(pod, keys.STUCK_CONDITION):
             is_ending = True
-            if not actions.has_expired_deadline(pod):
+            if pod["status"].get("phase") == "Pending":  # a status that the kubelet was just writing undid our Failed
+                time = own_mark.get("lastTransitionTime") or actions.now()
+                await actions.mark_stuck(api, pod, reasons.of_stuck_condition(own_mark), time)
+            elif not actions.has_expired_deadline(pod):
                 await actions.end_pod(api, pod)
         elif mark and pod["metadata"]["creationTimestamp"] <= mark.get("lastTransitionTime", ""):
             is_ending = True
