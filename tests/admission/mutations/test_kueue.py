@@ -106,6 +106,17 @@ def test_what_the_manager_made_a_trial_stays_as_it_is_on_the_worker(make):
     assert preview(sent, WORKERS_OWN, flags=["--image=trialhook:next"]).object == sent
 
 
+def test_the_label_is_no_way_to_opt_out_or_to_name_another_creator(tmp_path):
+    forged = {"trialhook.dev/original": '{"v": 1}', "trialhook.dev/user": "grace"}
+    written = job(metadata={"labels": ON_A_WORKER}, labels={"trialhook.dev/trial": "fit"}, annotations=forged)
+    controller = {"username": "system:serviceaccount:kube-system:job-controller"}
+    with serve(tmp_path, "--no-opt-out") as server:
+        stored = server.admit(written, userInfo={"username": "ada"}).object
+        pods = server.admit(pod_from(stored), userInfo=controller), server.admit(pod(labels=ON_A_WORKER))
+    assert stored["spec"]["template"]["metadata"]["annotations"] == {"trialhook.dev/user": "ada"}
+    assert ["securityContext" in each.object["spec"]["containers"][0] for each in pods] == [True, True]
+
+
 def test_what_a_worker_cannot_make_of_a_workload_is_said():
     sweep = job(metadata={"labels": ON_A_WORKER, "annotations": {"trialhook.dev/sweep": "LR: [1, 2]"}})
     assert "install trialhook on the manager cluster too" in denial(sweep)

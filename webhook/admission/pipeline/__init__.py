@@ -12,7 +12,6 @@ from webhook.admission.pipeline.admission import Admission
 from webhook.admission.pipeline.diff import diff
 from webhook.admission.pipeline.record import Record
 from webhook.admission.resolve.context import Request
-from webhook.contract import neighbours
 from webhook.kube import Json, workloads
 
 __all__ = ["Admission", "admit"]
@@ -40,7 +39,7 @@ async def admit(
         record = Record.of(written)
         if record and job_pods.is_from_admitted_job(written, request):
             await job_pods.admit(workload, record, request, admission)
-        elif neighbours.is_prebuilt(written):
+        elif prebuilt.applies(written, request):
             await prebuilt.admit(workload, record, request, admission)
         elif record and copies.is_copy(written, record):
             await copies.admit(workload, written, record, request, admission)

@@ -7,11 +7,17 @@ from webhook.admission.pipeline.mutating import rehearse
 from webhook.admission.pipeline.record import Record
 from webhook.admission.resolve import NotATrial, resolve
 from webhook.admission.resolve.context import Request
+from webhook.contract import neighbours
 from webhook.errors import Denial
 from webhook.kube.workloads import Workload
 
 _WHY = "its Kueue Workload exists already, so trialhook may not change its spec"
 _FIX = "under MultiKueue, install trialhook on the manager cluster too"
+
+
+def applies(workload: Workload, request: Request) -> bool:
+    """Anyone can write the label, so a Pod is not spared where workloads may not opt out."""
+    return neighbours.is_prebuilt(workload) and (request.context.allows_opt_out or not workload.is_pod)
 
 
 async def admit(workload: Workload, record: Record | None, request: Request, admission: Admission) -> None:
@@ -28,6 +34,8 @@ async def admit(workload: Workload, record: Record | None, request: Request, adm
     if record or not workload.is_pod:
         admission.run(creators.record(workload, trial, request), workload)
     if record:  # the manager cluster made it a trial
+        if not request.context.allows_opt_out:
+            Record.remove(workload)  # anyone can forge it, and the Job's Pods would then get nothing
         return
     if workload.is_pod:
         admission.skip(NotATrial("prebuilt", _WHY, (f"it is not made a trial: {_WHY}; {_FIX}",)))
