@@ -47,12 +47,17 @@ RIVALS = {
         "Evaluating on dev|9 items|loss=1|Evaluating on test|9 items|loss=2|Evaluating on dev|9 items|loss=3",
         {"loss ~val": [1, 3], "loss ~test": [2]},
     ),
+    "phases that are announced in turn": (
+        "Training|loss=1|Validating...|loss=2|Training|loss=3|Validating...|loss=4",
+        {"plain loss": [1, 3], "Validating loss": [2, 4]},
+    ),
     "two units": ("loss=900ms|loss=1.2s", {"loss ~ms": [900], "loss ~s": [1.2]}),
     "a mean or a spread": ("loss: 0.6 (0.3)", {"loss ~no-bracketed": [0.6], "loss ~bracketed": [0.3]}),
 }
 
 SINGLE = {
     "a line again": "[1/9] loss=2|[1/9] loss=2 <- new record|[2/9] loss=1",
+    "training that is not announced": "loss=2|Evaluating...|loss=1",
     "the best epoch": "epoch 1 loss=2|epoch 2 loss=1|Best epoch 2: loss=1",
     "the best round": "[1]\tloss: 2|[2]\tloss: 1|Stopped. The best was|[1]\tloss: 2",
     "a saved model": "epoch 1 loss=2|Saving, loss=2|epoch 2 loss=1|Saving, loss=1",
@@ -94,6 +99,15 @@ def test_recaps_and_running_means_add_no_report_and_raise_no_alarm(case):
     log = log_of(SINGLE[case])
     assert curves_of(log) == {"loss": [2, 1]}
     assert result_of(*log.splitlines(keepends=True), restarts=True) == result_of(log)
+
+
+def test_a_line_that_repeats_some_epochs_values_is_a_recap():
+    log = "epoch 1 loss=2|loss=2 -> best|epoch 2 loss=1|loss=1 -> best|epoch 3 loss=3|epoch 4 loss=4"
+    assert (curves_of(log_of(log)), result_of(log_of(log)).problems) == ({"loss": [2, 1, 3, 4]}, [])
+
+
+def test_the_dots_of_a_date_or_a_time_do_not_make_a_comma_one_of_thousands():
+    assert result_of("12.03.2031 10:00:01.123 loss: 5,312\n").metrics == {}
 
 
 @pytest.mark.parametrize("replayed", [(3, 2), (3.5, 2.5)], ids=["the same values", "others"])

@@ -142,11 +142,11 @@ def _is_ruled_out(statement: Statement, later: list[Statement], found: list[Stat
 
 def _is_recap(statement: Statement, found: list[Statement]) -> bool:
     """Whether it only repeats another's values. A line that sums up many, as an epoch's does, is a series too."""
-    originals = [each.count for each in found if not each.is_copy]
+    originals = [each for each in found if not each.is_copy]
     if not statement.is_copy or not originals:
         return False
     is_occasional = statement.count == 1 or not RECAP_WORDS.isdisjoint(statement.wording.split())
-    return is_occasional or any(count < 2 * statement.count for count in originals)
+    return is_occasional or any(each.count < 2 * statement.count or each.is_of_epochs for each in originals)
 
 
 def _is_continued_by(statement: Statement, other: Statement) -> bool:

@@ -49,6 +49,11 @@ class Statement:
     def has_changed(self) -> bool:
         return len(self.series) > 1 or self.series[0].has_changed
 
+    @property
+    def is_of_epochs(self) -> bool:
+        """Whether it prints one value for each epoch."""
+        return self._has(EPOCH) and not self._has(STEP, COUNTER, BATCH, BAR) and not self.is_coarse
+
     def start_attempt(self) -> None:
         self.held, self.borrowed = None, 0
         for each in self.series:

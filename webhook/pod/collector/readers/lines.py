@@ -102,6 +102,7 @@ class ReaderContext:
     title: str = ""  # the phase of the section that is open
     title_indent: int = 0
     after_title: bool = False  # the last line was that title
+    has_announced_training: bool = False  # with a bare `Training`, since the last bare `Validating` or the like
     passes_due: int | None = None  # `Epoch 2/9` lines so far, less the progress counters that have finished
     counter: str = ""  # the last progress counter, such as 3/88
     is_unannounced: bool = False  # that counter belongs to no announced epoch

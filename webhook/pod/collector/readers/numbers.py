@@ -20,7 +20,8 @@ _PERCENTAGE = re.compile(rf" *+[(\[=] *+({_NUMBER}) ?%")
 _BRACKETED = re.compile(rf"(%|m?s|) *+\( *+({_NUMBER})\1\)")
 _ARROW = re.compile(rf"%? ?(?:-++>|→) ?(?=[-+]?[0-9]++[.e])({_NUMBER}){_ENDING}")
 _MAYBE_DECIMAL = re.compile(r"[-+]?[0-9]{1,3},[0-9]{3}")
-_POINT = re.compile(r"[0-9]\.[0-9]|[0-9],[0-9]{3},[0-9]")
+# The dots of 12.03.2031 and 10:00:01.123 are no decimal points.
+_POINT = re.compile(r"(?<![0-9.])(?<![0-9]:)[0-9]++\.[0-9]++(?!\.[0-9])|[0-9],[0-9]{3},[0-9]")
 _NUMERIC = re.compile(rf"{_OPENING}[-+]?\.?[0-9]")
 
 

@@ -12,6 +12,7 @@ from webhook.pod.collector.readers.lines import ReaderContext
 
 _UNANNOUNCED = "eval"
 _ANNOUNCEMENT = re.compile(r"\s*+epoch [0-9]++/[0-9]++\s*+", re.IGNORECASE)
+_ACTIVITY = re.compile(r"\W*+([A-Za-z]{4,7}ing)[ .]*+")
 _COUNTER = re.compile(r"\s*+([0-9]++/[0-9]++) (?![0-9]++:)")  # before a time, it is a date
 _POSITION = re.compile(r"(?:(?:at|after|for) )?(?:epoch|step):? [0-9/]++", re.IGNORECASE)
 _RULER = re.compile(r"\s*+[^\w\s]\W*+")
@@ -23,6 +24,7 @@ class SectionMarker(NamedTuple):
     """A line that starts a section or moves through one. Exactly one field is set."""
 
     title: str = ""  # the phase that it names
+    activity: str = ""  # a word such as `Validating`, alone on its line
     announces_pass: bool = False  # `Epoch 2/9`, alone on its line
     counter: slice | None = None  # the `3/88` that it begins with
 
@@ -32,13 +34,21 @@ def marker_in(line: str, *, may_have_values: bool) -> SectionMarker | None:
         return SectionMarker(announces_pass=True)
     if counter := _COUNTER.match(line):
         return SectionMarker(counter=slice(*counter.span(1))) if may_have_values else None
+    if (activity := _ACTIVITY.fullmatch(line)) and naming.phase_of(activity[1]):
+        return SectionMarker(activity=activity[1])
     return SectionMarker(title) if (title := _title(line)) else None
 
 
 def follow(line: str, marker: SectionMarker, context: ReaderContext) -> str:
     """Updates `context` with the marker. Returns "eval" for a progress bar that no epoch announced, else nothing."""
-    if marker.title:
-        context.title, context.title_indent, context.after_title = marker.title, lines.indent_of(line), True
+    title = marker.title
+    if marker.activity:
+        # It is a title only in a log that announces training too. In any other, training may follow it unannounced.
+        is_training = naming.phase_of(marker.activity) == "train"
+        title = marker.activity if context.has_announced_training and not is_training else ""
+        context.title, context.has_announced_training = "", is_training
+    if title:
+        context.title, context.title_indent, context.after_title = title, lines.indent_of(line), True
     elif marker.announces_pass:
         context.passes_due, context.counter = (context.passes_due or 0) + 1, ""
     elif marker.counter and context.passes_due is not None:

@@ -173,7 +173,7 @@ class TextReader:
         context = self._context
         if template.marker and (phase := sections.follow(line, template.marker, context)):
             return self._template_for(line, shape, phase)
-        if not context.title or (template.marker and template.marker.title):
+        if not context.title or (template.marker and (template.marker.title or template.marker.activity)):
             return template
         titled = self._template_for(line, shape, context.title)
         # A line with its own step, epoch or counter is from training, which may follow an empty section.
