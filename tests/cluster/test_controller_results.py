@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 from tests.cluster.support import kube, lab, pods, results
-from tests.cluster.support.trainers import METRICS, ONCE, script
+from tests.cluster.support.trainers import METRICS, script
 from tests.outcomes.controller.trials import controller
 from tests.support.objects import job, manifest, profile
 from tests.support.waiting import until
@@ -112,7 +112,7 @@ def test_each_result_is_stored_once_although_the_controller_is_killed_again_and_
 
 @pytest.mark.disruptive
 @pytest.mark.timeout(300)
-def test_with_no_controller_trials_run_and_pods_and_namespaces_are_deleted(namespace):
+def test_with_no_controller_trials_run_and_deletions_wait_until_their_results_are_stored(namespace):
     doomed = kube.create_namespace()
     sleeper = job(script("sleep 600"), name="sleeper", annotations=METRICS, terminationGracePeriodSeconds=1)
     sleepers = [kube.create(sleeper, each) for each in (namespace, doomed)]
@@ -121,9 +121,10 @@ def test_with_no_controller_trials_run_and_pods_and_namespaces_are_deleted(names
     with no_controller():
         kube.delete(sleepers[0])
         kube.request("DELETE", f"/api/v1/namespaces/{doomed}")
-        assert pods.outcome(kube.create(job(script(), annotations=METRICS, job_spec=ONCE), namespace)) == "Complete"
-        until(lambda: not pods.of(sleepers[0]) and not kube.get(f"/api/v1/namespaces/{doomed}"), 120)
-        shown = [(each["name"], each["state"], each["reason"]) for each in results.shown(namespace)]
-        assert shown == [("fit", "Succeeded", None), ("sleeper", "Unknown", "Lost")]
+        brief = kube.create(job(script(), annotations=METRICS, job_spec={"ttlSecondsAfterFinished": 0}), namespace)
+        for each in (brief, *sleepers):
+            pods.wait(each, lambda pod: "deletionTimestamp" in pod["metadata"])
+    until(lambda: not pods.of(brief) + pods.of(sleepers[0]) and not kube.get(f"/api/v1/namespaces/{doomed}"), 120)
+    shown = [(each["name"], each["state"], each["reason"]) for each in results.shown(namespace)]
+    assert shown == [("fit", "Succeeded", None), ("sleeper", "Failed", "Deleted")]
     assert results.stored_status(namespace, "fit")["metrics"]["loss"]["last"] == 0.1
-    results.stored_status(namespace, "sleeper", lambda status: status.get("reason") == "Lost")
