@@ -43,7 +43,11 @@ def _train(data_set: str, rate: float, decay: float, width: int, batch: int) -> 
     scaler = StandardScaler().fit(x)
     x, held_x = scaler.transform(x), scaler.transform(held_x)
     model = (MLPRegressor if is_regression else MLPClassifier)(
-        (width,), learning_rate_init=rate, alpha=decay, batch_size=batch, random_state=np.random.RandomState(0)
+        hidden_layer_sizes=(width,),
+        learning_rate_init=rate,
+        alpha=decay,
+        batch_size=batch,
+        random_state=np.random.RandomState(0),
     )
     losses = []
     with warnings.catch_warnings(action="ignore"):
