@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import re
 from collections.abc import Collection, Iterator
 from decimal import Decimal
@@ -11,7 +12,7 @@ import yaml
 
 from webhook.contract import keys
 from webhook.contract.sweep import ranges
-from webhook.contract.sweep.points import MAX_POINTS, MAX_VARIABLES, Row, Sweep, count_cells, rows_of
+from webhook.contract.sweep.points import MAX_POINTS, MAX_VARIABLES, Sweep, count_cells, rows_of
 from webhook.contract.sweep.ranges import Axis, Listed
 from webhook.errors import suggest
 
@@ -114,25 +115,28 @@ def _of_points(written: list[_Node], options: _Options) -> Sweep:
     """The sweep of a list of maps. In each, the repeated variable may have a list."""
     if options.trials is not None or options.seed is not None:
         raise BadOptions("a list of points is run whole, so nothing is drawn; remove trials and seed")
-    levels: dict[str, dict[str, int]] = {}  # by variable, then by value
-    rows: list[Row] = []
-    for index, point in enumerate(written):
-        if not point or not isinstance(point, dict):
-            raise ValueError(f"point {index} must be a map of variables; write it like `- {{MODEL: small, LR: 0.1}}`")
-        if not levels:
-            _require_names(point, options.repeat)
-            levels = {name: {} for name in point}
-        if odd := sorted(point.keys() ^ levels.keys()):
+    points = [_read_point(index, node, options.repeat) for index, node in enumerate(written)]
+    _require_names(points[0], options.repeat)
+    for index, point in enumerate(points):
+        if odd := sorted(point.keys() ^ points[0].keys()):
             raise ValueError(f"only one of the points 0 and {index} sets {odd[0][:64]}; give all the same variables")
-        values = (
-            _read_list(name, node) if name == options.repeat and isinstance(node, list) else [_text(node, name)]
-            for name, node in point.items()
-        )
-        for combination in itertools.product(*values):
-            pairs = zip(point, combination, strict=True)
-            rows.append({name: levels[name].setdefault(value, len(levels[name])) for name, value in pairs})
-    _require_few(len(rows))
+    _require_few(sum(math.prod(map(len, point.values())) for point in points))
+    levels: dict[str, dict[str, int]] = {name: {} for name in points[0]}  # by variable, then by value
+    rows = [
+        {name: levels[name].setdefault(value, len(levels[name])) for name, value in zip(point, values, strict=True)}
+        for point in points
+        for values in itertools.product(*point.values())
+    ]
     return Sweep({name: Listed(tuple(values)) for name, values in levels.items()}, rows, options.repeat)
+
+
+def _read_point(index: int, point: _Node, repeat: str) -> dict[str, tuple[str, ...]]:
+    if not point or not isinstance(point, dict):
+        raise ValueError(f"point {index} must be a map of variables; write it like `- {{MODEL: small, LR: 0.1}}`")
+    return {
+        name: _read_list(name, node) if name == repeat and isinstance(node, list) else (_text(node, name[:64]),)
+        for name, node in point.items()
+    }
 
 
 def _read_axis(name: str, node: _Node, least: int) -> Axis:

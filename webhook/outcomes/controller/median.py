@@ -94,9 +94,11 @@ class Standings:
         own = configurations.pop(trial.configuration, [])
         if breach := next((each.pruned_by for each in own if each.pruned_by), None):
             return breach  # the repeats of a pruned trial follow it, whatever they have reported since
-        for unit in _UNITS:
+        if any(each.numbers[-1] < (rule.start_step or 1) for each in own):
+            return None
+        for unit in (unit for unit in _UNITS if _is_comparable(own, unit)):
             others = [each for each in configurations.values() if _is_comparable(each, unit)]
-            if _is_comparable(own, unit) and len(others) >= rule.median.min_trials:
+            if len(others) >= rule.median.min_trials:
                 return _compare(own, others, unit, rule, rule.median.min_trials, min if goal == "minimize" else max)
         return None
 
