@@ -97,7 +97,7 @@ class Trial(Struct, frozen=True):
     is_long_running: bool
     is_initializer: bool  # it prepares the trial's data or model, and does not train
     kueue_owner: KueueOwner | None
-    is_from_template: bool  # it is an admitted Job's Pod, so the built-in defaults were settled with the Job
+    is_from_template: bool  # it is a Job's Pod, and the built-in defaults were settled when the Job was created
     sweep: Setting[str] | None  # the annotation
     points: Sweep  # none unless it is a sweep over variables
     collection: Collection | None

@@ -24,9 +24,6 @@ spec:
         - ALL
       seccompProfile:
         type: RuntimeDefault
-    volumeMounts:
-    - mountPath: /dev/shm
-      name: trialhook-shm
   - env:
     - name: TRIAL_NAME
       valueFrom:
@@ -53,11 +50,3 @@ spec:
         - ALL
       seccompProfile:
         type: RuntimeDefault
-    volumeMounts:
-    - mountPath: /dev/shm
-      name: trialhook-shm
-  volumes:
-  - emptyDir:
-      medium: Memory
-      sizeLimit: 2Gi
-    name: trialhook-shm

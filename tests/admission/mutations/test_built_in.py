@@ -5,6 +5,7 @@ import pytest
 from tests.support import katib
 from tests.support.objects import container, job, limit_range, owned_by, pod, pod_from, profile
 from tests.support.previewing import once, preview
+from tests.support.server import serve
 from webhook.contract.wrapper import LAUNCHERS
 from webhook.errors import BadInput
 
@@ -54,6 +55,13 @@ def rules(result):
 )
 def test_the_size_of_shared_memory(objects, size):
     assert shared_memory(preview(*objects)) == size
+
+
+@pytest.mark.parametrize(("flags", "is_given"), [((), False), (("--no-jobs",), True)])
+def test_a_job_that_exists_already_runs_on_as_it_is_unless_only_pods_are_mutated(tmp_path, flags, is_given):
+    with serve(tmp_path, *flags) as server:
+        mounts = server.admit(pod_from(job())).object["spec"]["containers"][0].get("volumeMounts", ())
+    assert (SHARED in mounts) == is_given
 
 
 @pytest.mark.parametrize("size", [0, 8, "lots", True])

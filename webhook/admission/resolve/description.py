@@ -19,7 +19,7 @@ from webhook.contract.profile.placement import PreemptionMode
 from webhook.contract.profile.settings import BUILT_IN, Setting, Settings
 from webhook.errors import Denial
 from webhook.kube.defaults import RESTART_POLICY
-from webhook.kube.workloads import JOB_CONTROLLERS_LABELS, Workload
+from webhook.kube.workloads import JOB_CONTROLLERS_LABELS, Workload, metadata
 
 _ARGV_MODES: tuple[ArgvMode, ...] = get_args(ArgvMode)
 _SHELL_MODES: tuple[ShellMode, ...] = get_args(ShellMode)
@@ -118,7 +118,7 @@ async def _trial(candidate: Candidate, subject: Subject, chosen: Selection, *, m
         is_long_running=neighbours.serves(workload, owners.kinds(workload)),
         is_initializer=candidate.is_initializer,
         kueue_owner=owners.kueue_owner(workload),
-        is_from_template=False,
+        is_from_template=_is_of_existing_job(candidate),
         sweep=sweep,
         points=annotations.sweep_points(asked),
         collection=collection,
@@ -137,6 +137,15 @@ async def _trial(candidate: Candidate, subject: Subject, chosen: Selection, *, m
         own_image=request.context.own_image,
         warnings=warnings,
         images={},
+    )
+
+
+def _is_of_existing_job(candidate: Candidate) -> bool:
+    """Whether it is a Job's Pod, unless we may change only the Pods of that Job."""
+    if not candidate.workload.owning_job or not candidate.request.context.mutates_jobs:
+        return False
+    return neighbours.PREBUILT_LABEL not in metadata(candidate.owners.job_of(candidate.workload) or {}).get(
+        "labels", ()
     )
 
 
