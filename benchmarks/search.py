@@ -19,7 +19,7 @@ from webhook.contract.result import Result
 from webhook.outcomes.controller.median import Standings
 from webhook.outcomes.status.model import TrialKey, TrialStatus
 
-SEEDS = 30
+SEEDS = 200
 WORKERS = 4
 SHARES = (0.25, 0.5)  # of the epochs that the whole grid takes
 RULE = StopRule("loss", median=Median(3), start_step=5)  # as the manual recommends it
