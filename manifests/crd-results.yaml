@@ -118,6 +118,7 @@ spec:
                 properties:
                   peakMemoryBytes: {type: integer, format: int64, description: The highest of any of its pods.}
                   cpuSeconds: {type: number, description: Of all its pods together.}
+                  cachedBytes: {type: integer, format: int64, description: "Cached files at that pod's end, which the peak counts too."}
               lastLines:
                 description: What the latest attempt that crashed printed last, with secrets masked.
                 type: array

@@ -16,6 +16,7 @@ LOST_OUTPUT = "lost-output"  # follows those two if the volume could not take al
 INHERITED_FILE = "inherited"  # what metrics.path held before the trainer started; wrapper/inherited.sh writes it
 ATTEMPTS_FILE = "attempts"  # the wrapper adds a line at each start
 ATTEMPT_MARK = b"\x1etrialhook-new-attempt"  # the line in the log with which a later attempt's output begins
+USAGE_FILE = "usage"  # the wrapper adds a line at each end, with the figures of the trainer's cgroup
 STOP_FILE = "stop"  # the collector creates it to have the wrapper stop the trainer
 SECRETS_DIRECTORY = "/var/lib/trialhook/secrets"  # in the collector: a folder for each of the trainer's Secrets
 

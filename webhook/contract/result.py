@@ -7,7 +7,8 @@ import enum
 import itertools
 import json
 import math
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeGuard, TypeVar
 
 import msgspec
@@ -16,11 +17,15 @@ from msgspec.structs import replace
 
 from webhook.contract import curve
 from webhook.contract.curve import Metric
+from webhook.contract.masking import Masker
 
 VERSION = 1
 LONGEST_MESSAGE = 4096  # the kubelet's limit for one container
 SHORTEST_MESSAGE = 64  # holds the version, the exit code and `partial`
 MOST_LAST_BYTES = 2048  # of `last_lines`, in at most 64 lines
+READ_FOR_LAST_LINES = 16 * 1024  # bytes
+_FEW_LAST_LINES = 3
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _MOST_ENTRIES = curve.MOST_POINTS  # read from any one list or map; no collector of ours writes more
 
 _T = TypeVar("_T")
@@ -40,6 +45,14 @@ class Usage(Struct, frozen=True, omit_defaults=True, rename="camel"):
 
     peak_memory_bytes: int | None = None
     cpu_seconds: float | None = None
+    cached_bytes: int | None = None  # of files, at its end. The peak counts them, though the kernel can drop them
+
+    @classmethod
+    def of_all(cls, usages: Sequence["Usage"]) -> "Usage | None":
+        """The highest peak, and the CPU time of them all; None if none has a figure."""
+        highest = max(usages, key=lambda each: each.peak_memory_bytes or 0, default=cls())
+        seconds = round(sum(each.cpu_seconds or 0 for each in usages), 3)
+        return replace(highest, cpu_seconds=seconds or None) if highest.peak_memory_bytes or seconds else None
 
 
 class Breach(Struct, frozen=True):
@@ -99,6 +112,15 @@ def decode(text: str) -> Result | None:
     return None
 
 
+def last_lines(output: bytes, masker: Masker) -> list[str]:
+    """A result's `last_lines`, from the end of a trainer's output. A progress bar counts once, and colours go."""
+    text = output[-READ_FOR_LAST_LINES:].decode(errors="replace")
+    if len(output) >= READ_FOR_LAST_LINES:  # its first line may start in the middle of a secret
+        text = text.partition("\n")[2].strip() or text
+    drawn_last = (line.rstrip().rpartition("\r")[2] for line in _COLOUR.sub("", text).split("\n"))
+    return masker.last_lines("\n".join(drawn_last), MOST_LAST_BYTES)[-_MOST_ENTRIES:]
+
+
 def encode_breach(breach: Breach, time: str) -> str:
     """The text of the annotation that stops a pod. `time` is when the stop was ordered."""
     return _json(msgspec.to_builtins(breach) | {"time": time})
@@ -140,13 +162,17 @@ def _shown(number: float | None) -> str:
 
 
 def _shorter_forms(result: Result) -> Iterator[Result]:
-    """Ever shorter forms of the result. Curves go first, then hints and problems, then all but the last values."""
+    """Ever shorter forms of the result. Most last lines go first, then curves, hints and problems; last values stay."""
     yield result
+    if len(result.last_lines) > _FEW_LAST_LINES:
+        yield (result := replace(result, last_lines=result.last_lines[-_FEW_LAST_LINES:], partial=True))
     for points in (curve.MOST_POINTS, 32, 16, 8, 0):
         metrics = {name: _shortened(each, points) for name, each in result.metrics.items()}
         form = replace(result, metrics=metrics, partial=True)
         yield form
-    form = replace(form, missing=dict.fromkeys(result.missing, ""), problems=[], last_lines=[])
+    if form.last_lines:
+        yield (form := replace(form, last_lines=[]))
+    form = replace(form, missing=dict.fromkeys(result.missing, ""), problems=[], usage=None)
     yield form
     last_values = [(name, Metric(each.last, unsure=each.unsure)) for name, each in result.metrics.items()]
     yield replace(form, metrics=dict(last_values))
@@ -183,8 +209,10 @@ def read(fields: dict[str, Any]) -> Result:
 
 
 def _read_usage(fields: dict[str, object]) -> Usage | None:
-    peak, seconds = fields.get("peakMemoryBytes"), _number(fields.get("cpuSeconds"))
-    usage = Usage(peak if _is_step(peak) and peak > 0 else None, seconds if seconds and 0 < seconds < 2**63 else None)
+    sizes = map(fields.get, ("peakMemoryBytes", "cachedBytes"))
+    peak, cached = (size if _is_step(size) and size > 0 else None for size in sizes)
+    seconds = _number(fields.get("cpuSeconds"))
+    usage = Usage(peak, seconds if seconds and 0 < seconds < 2**63 else None, cached)
     return usage if usage != Usage() else None
 
 

@@ -81,6 +81,22 @@ def test_doctor_gives_kueues_reason_for_a_job_that_waits(cluster):
     assert ask(cluster, findings) == [("warning", expected)]
 
 
+def test_doctor_finds_the_stored_trial_of_a_job_that_is_gone(cluster):
+    cluster.put(manifest("v1", "Namespace", "research", {"labels": {"trialhook.dev/injection": "enabled"}}))
+    cluster.put(
+        manifests.find(manifests.render(manifests.InstallOptions()), manifests.REGISTRATION_KIND), namespace=None
+    )
+    status = {"state": "Failed", "reason": "SharedMemoryFull", "message": "its /dev/shm was full", "fix": "raise it"}
+    labels = {"labels": {"trialhook.dev/trial": "fit"}}
+    cluster.put(manifest("trialhook.dev/v1alpha1", "TrialResult", "fit-1", labels, status=status))
+    known, unknown = (
+        trialhook("doctor", "research", f"job/{name}", "--kubeconfig", cluster.kubeconfig) for name in ("fit", "other")
+    )
+    for words in ("its trial is stored as Failed", "results -n research --trial fit", "its /dev/shm was full"):
+        assert words in known.stdout, known.stdout + known.stderr
+    assert "there is no Job" in unknown.stderr
+
+
 @pytest.mark.parametrize(("key", "level"), [("kubernetes.azure.com/managedby", "ok"), ("team", "warning")])
 def test_doctor_accepts_the_selectors_that_aks_adds_and_no_others(key, level):
     registration = manifests.find(manifests.render(manifests.InstallOptions()), manifests.REGISTRATION_KIND)

@@ -26,6 +26,19 @@ def test_a_crashed_attempts_values_do_not_stand_for_a_retry_that_went_unseen(tri
     assert trials.status("unseen", "Succeeded")["reason"] == "MetricsLost"
 
 
+def test_the_last_lines_of_a_trainer_with_no_collector_are_stored_though_it_ends_before_its_pod(trials):
+    pod = trials.pod(trials.job("bare", experiment="e", template=objects.template()))
+    trials.logs[pod["metadata"]["name"]] = "KeyError"
+    pod["status"] |= {"initContainerStatuses": []}
+    pod["status"]["containerStatuses"][0]["state"] = {"terminated": {"finishedAt": ago(0), "exitCode": 1}}
+    trials.api.put(pod)
+    trials.settle()
+    pod["status"]["phase"] = "Failed"
+    trials.api.put(pod)
+    [line] = trials.status("bare", "Retrying")["lastLines"]
+    assert "KeyError" in line
+
+
 def test_a_retry_keeps_the_reports_of_an_attempt_whose_pod_is_gone(trials):
     job = trials.job("retried")
     trials.api.delete(trials.end(trials.pod(job), losses(9, 1), code=1))

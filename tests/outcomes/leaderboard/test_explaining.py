@@ -8,6 +8,8 @@ import pytest
 from tests.outcomes.controller.trials import losses
 from tests.outcomes.leaderboard.namespace import message
 from webhook.errors import Failure
+from webhook.outcomes.controller.packing import trimmed
+from webhook.outcomes.observer.recovery import may_quote_log
 
 RUN_ID = {"name": "TRIAL_RUN_ID", "valueFrom": {"fieldRef": {"fieldPath": "metadata.uid"}}}
 GIB = 2**30
@@ -91,6 +93,31 @@ def test_a_full_dev_shm_is_named(namespace, line, reason):
 def test_one_note_suggests_a_figure_for_memory(namespace, peak, note):
     namespace.pod("fit", losses(1, usage={"peakMemoryBytes": peak}), resources={"limits": {"memory": "8Gi"}})
     assert namespace.trials()["fit"]["notes"] == note
+
+
+def test_a_limit_that_cached_files_have_filled_is_no_reason_for_more_memory(namespace):
+    usage = {"peakMemoryBytes": 8 * GIB, "cachedBytes": 6 * GIB}
+    namespace.pod("fit", losses(1, usage=usage), resources={"limits": {"memory": "8Gi"}})
+    assert namespace.trials()["fit"]["notes"] == []
+
+
+@pytest.mark.parametrize(
+    ("trainer", "volume", "is_quoted"),
+    [
+        ({"envFrom": [{"configMapRef": {"name": "settings"}}]}, {"emptyDir": {}}, True),
+        ({"envFrom": [{"secretRef": {"name": "keys"}}]}, {}, False),
+        ({"env": [{"name": "A", "valueFrom": {"secretKeyRef": {"name": "keys", "key": "a"}}}]}, {}, False),
+        ({}, {"secret": {"secretName": "keys"}}, False),
+        ({}, {"projected": {"sources": [{"secret": {"name": "keys"}}]}}, False),
+    ],
+)
+def test_with_no_collector_the_log_is_quoted_unless_it_may_hold_a_secret(namespace, trainer, volume, is_quoted):
+    pod = namespace.pod("fit", phase="Failed", **trainer)
+    pod["spec"]["volumes"] = [{"name": "files", **volume}]
+    pod["status"]["containerStatuses"][0]["state"]["terminated"]["exitCode"] = 1
+    namespace.outputs[pod["metadata"]["name"]] = "--password=hunter2\nKeyError: 'label'"
+    assert namespace.trials()["fit"]["lastLines"] == ["--password=***", "KeyError: 'label'"] * is_quoted
+    assert may_quote_log(trimmed(pod), None) == is_quoted  # as the controller sees it
 
 
 def test_a_parameter_has_one_column_and_a_trials_own_folder_none(namespace):

@@ -298,11 +298,34 @@ _th_is_stop_ordered() {
 _th_end_attempt() {
   # While a daemon keeps tee running, tee cannot say that it failed, so we try the volume ourselves.
   [ ! -p "$_th_pipe" ] || [ ! -e "$_th_intact" ] || echo >"$_th_intact" || _th_tool rm -f "$_th_intact"
+  _th_record_usage
   _th_text="$_th_code $_th_ending"
   [ -z "$_th_intact" ] || [ -e "$_th_intact" ] || _th_text="$_th_text lost-output"
   # Written over the shorter word `running`, since emptying the file would give up its room.
   echo "$_th_text" 1<>"$_th_dir/exit"
   exit "$_th_exit"
+}
+
+# Adds a line of NAME=NUMBER words to the file `usage`, from this container's cgroup of version 2 or of version 1.
+_th_record_usage() {
+  while read -r _th_rest; do _th_path=${_th_rest#0::}; done </proc/self/cgroup
+  _th_text=''
+  for _th_cgroup in "/sys/fs/cgroup$_th_path" /sys/fs/cgroup/memory /sys/fs/cgroup/cpuacct; do
+    # Unless it lists us, it is the node's, which a volume has put there.
+    _th_pid=''
+    while read -r _th_pid && [ "$_th_pid" != $$ ]; do :; done <"$_th_cgroup/cgroup.procs"
+    [ "$_th_pid" = $$ ] || continue
+    for _th_name in memory.peak memory.max_usage_in_bytes cpuacct.usage; do
+      read -r _th_rest <"$_th_cgroup/$_th_name" && _th_text="$_th_text $_th_name=$_th_rest"
+    done
+    for _th_file in "$_th_cgroup/cpu.stat" "$_th_cgroup/memory.stat"; do
+      while read -r _th_name _th_rest; do
+        case $_th_name in usage_usec | active_file | inactive_file) _th_text="$_th_text $_th_name=$_th_rest" ;; esac
+      done <"$_th_file"
+    done
+  done
+  umask 022
+  echo "$_th_text" >>"$_th_dir/usage"
 }
 
 ## Leftovers: the processes that a terminated trainer leaves running, as a shell leaves its command

@@ -53,6 +53,8 @@ def _template(pod: Json) -> Json:
             _container(tekton.as_written(pod["spec"], each), is_trainer=each is trainer)
             for each in pod["spec"].get(part, ())
         ]
+    if volumes := objects.secret_volumes(pod):
+        spec["volumes"] = volumes
     return {"metadata": _metadata(pod), "spec": spec}
 
 
@@ -62,7 +64,7 @@ def _container(container: Json, is_trainer: bool) -> Json:
         for part in ("command", "args"):
             words = container.get(part, [])
             kept[part] = words[wrapper_length(words) :]
-    return kept | _only(container, ("env",)) if is_trainer else kept
+    return kept | _only(container, ("env", "envFrom")) if is_trainer else kept
 
 
 def _only(fields: Json, names: tuple[str, ...]) -> Json:

@@ -57,11 +57,12 @@ class LogPoller:
         earlier = self._pods.pop(key, {})
         observers = []
         for pod in pods:
+            is_done = objects.uid(pod) in already_read and objects.has_ended(pod)
             if polled := earlier.pop(objects.uid(pod), None):
                 polled.observer.update(pod)
+                is_done &= not polled.observer.awaits_last_read  # it was stored just before the pod ended
             else:
                 polled = _PolledPod(key, PodObserver(self._access, pod, reads_again=True))
-            is_done = objects.uid(pod) in already_read and objects.has_ended(pod)
             polled.observer.has_tried_last_read |= is_done
             self._set_schedule(polled, None if is_done else _schedule_of(pod, polled.observer))
             if polled.schedule:

@@ -21,6 +21,8 @@ _OUTPUT_SECONDS = 60
 # `tailLines` counts the runtime's records, and CRI-O starts a new one every 8 KiB. A long result takes the second try.
 _TAILS = (2, 40)
 _SHORTEST_RECORD = 8000
+_LAST_RECORDS = 100
+_MAX_END_BYTES = 2 * 1024 * 1024  # holds that many records of containerd's 16 KiB
 _FOLLOW_SECONDS = 600  # a followed log is reopened this often, in case its connection has died silently
 
 
@@ -70,6 +72,13 @@ class PodLogs:
                 yield chunk
         if size >= _MAX_OUTPUT_BYTES:
             raise ApiError(413, f"the trainer's log is longer than {_MAX_OUTPUT_BYTES >> 20} MiB")
+
+    async def end_of_output(self) -> bytes:
+        """The last lines of the trainer's log; nothing if they are too long to read."""
+        query = {"container": self._trainer, "limitBytes": str(_MAX_END_BYTES), "tailLines": str(_LAST_RECORDS)}
+        async with self._api.open("GET", self._path, None, query, {"Accept": "*/*"}, _TIMEOUT_SECONDS) as reply:
+            output: bytes = await reply.read()
+        return output if len(output) < _MAX_END_BYTES else b""
 
     async def last_output(self) -> datetime | None:
         """When the trainer last printed a line; None if its log is empty."""

@@ -6,6 +6,7 @@ If it was killed before it had read everything, the trainer's own log may still 
 """
 
 import asyncio
+import contextlib
 import math
 import zlib
 from collections.abc import AsyncIterator, Sequence
@@ -14,8 +15,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from webhook.contract.masking import masked_text
-from webhook.contract.result import Result, decode, encode
+from webhook.contract.masking import Masker, masked_text
+from webhook.contract.result import Result, decode, encode, last_lines
 from webhook.kube import Json
 from webhook.kube.client.api import Api, ApiError
 from webhook.outcomes.observer import recovery
@@ -64,6 +65,7 @@ class PodObserver:
         self._from_log = b""  # compressed, since the controller keeps one for each running pod
         self._log_is_final = False  # whether that was read after the collector had ended
         self._last_output: datetime | None = None
+        self._last_lines: list[str] = []  # from the trainer's log, where no collector has them
         self.update(pod)
 
     def update(self, pod: Json) -> None:
@@ -77,6 +79,10 @@ class PodObserver:
 
     def result(self) -> Result | None:
         """The pod's newest and fullest result that is known so far."""
+        result = self._collectors_result()
+        return replace(result or Result(metrics={}), last_lines=self._last_lines) if self._last_lines else result
+
+    def _collectors_result(self) -> Result | None:
         if not self.to_read:
             return self._from_message
         # What the log said while the collector ran is older than the message that the collector left at its end.
@@ -101,7 +107,7 @@ class PodObserver:
 
     async def read(self, *, only_silence: bool = False) -> bool:
         """Reads the logs that are worth reading, and returns whether that changed the result. Raises no ApiError."""
-        before = self._from_log, bool(self.read_error)
+        before = self._from_log, self._last_lines, bool(self.read_error)
         try:
             if self.to_read and self.to_read.has_ended:
                 await self.read_last()
@@ -110,7 +116,7 @@ class PodObserver:
             self.silence = await self._read_silence()
         except ApiError:
             self.silence = None
-        return before != (self._from_log, bool(self.read_error))
+        return before != (self._from_log, self._last_lines, bool(self.read_error))
 
     async def read_result(self) -> None:
         """Reads the end of the collector's log, if that has anything to add. Raises ApiError."""
@@ -133,6 +139,7 @@ class PodObserver:
         try:
             await self.read_result()
             await self._recover()
+            await self._read_last_lines()
             self._ended_pod = None
         finally:
             self.has_tried_last_read = True
@@ -157,6 +164,12 @@ class PodObserver:
                 await asyncio.sleep(0)  # a long log must not hold up the other trials
         if result := recovery.recovered(known or Result(metrics={}), reader.result(), exit_code):
             self._keep(LoggedResult(result, None))
+
+    async def _read_last_lines(self) -> None:
+        if self._ended_pod and recovery.may_quote_log(self._ended_pod, self.result()):
+            with contextlib.suppress(ApiError):  # they are not worth holding up the result
+                async with self._access.slots:
+                    self._last_lines = last_lines(await self._logs.end_of_output(), Masker())
 
     def _keep(self, logged: LoggedResult) -> None:
         max_bytes = trial_result.MAX_RESULT_BYTES if self._reads_again else math.inf
@@ -207,11 +220,13 @@ def _masked(result: Result) -> Result:
 
 def _logs_to_read(pod: Json, from_message: Result | None) -> LogsToRead | None:
     state = next(iter(objects.collector_status(pod).get("state", ())), None)
-    has_ended = state != "running" and objects.has_ended(pod)
+    has_ended = state != "running" and (objects.has_ended(pod) or (not state and bool(objects.trainer_end(pod))))
     has_whole_message = from_message is not None and not from_message.partial
     log_has_more = state == "running" or (state == "terminated" and not has_whole_message)
     trainer_started = None if objects.has_ended(pod) else objects.running_since(pod)
-    may_recover = has_ended and not attempts.was_read_to_end(pod, from_message)
+    may_recover = has_ended and (
+        not attempts.was_read_to_end(pod, from_message) or recovery.may_quote_log(pod, from_message)
+    )
     if not log_has_more and not trainer_started and not may_recover:
         return None
     return LogsToRead(state if log_has_more else None, has_ended, trainer_started, stuck.notable_silence(pod))

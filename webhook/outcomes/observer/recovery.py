@@ -1,4 +1,4 @@
-"""Recovers a trial's values from the trainer's own log, where its collector did not read to the end."""
+"""Recovers a trial's values and last lines from the trainer's own log, where its collector did not read to the end."""
 
 from collections.abc import Callable
 from typing import Protocol, TypeAlias
@@ -8,7 +8,9 @@ from msgspec.structs import replace
 from webhook.contract import curve
 from webhook.contract.collector import Arguments
 from webhook.contract.curve import Metric
-from webhook.contract.result import Result
+from webhook.contract.result import Ending, Result
+from webhook.kube import Json
+from webhook.outcomes.status import objects
 
 
 class LogReader(Protocol):
@@ -25,6 +27,18 @@ NewLogReader: TypeAlias = Callable[[Arguments], LogReader]
 def is_possible(arguments: Arguments) -> bool:
     """A file is gone with its pod, and a tenant's pattern must run nowhere but in that tenant's collector."""
     return bool(arguments.metrics) and not arguments.path and not arguments.patterns
+
+
+def may_quote_log(pod: Json, known: Result | None) -> bool:
+    """Whether a failed trainer's last lines are to come from its log, since no collector has a copy of that.
+
+    Only a collector is shown the trainer's Secrets, so nobody else may quote a trainer that has any.
+    """
+    if not objects.trainer_end(pod).get("exitCode") or objects.may_have_secrets(pod):
+        return False
+    if known is None:
+        return not objects.collector_status(pod)
+    return not known.last_lines and known.ending in (Ending.CRASHED, None)
 
 
 def recovered(known: Result, from_log: Result, exit_code: int) -> Result | None:

@@ -80,6 +80,23 @@ def trainer(pod: Json) -> Json:
     return next((each for each in containers if named(each.get("env"), keys.RUN_ID_VARIABLE)), containers[0])
 
 
+def secret_volumes(pod: Json) -> list[Json]:
+    """The volumes that may hold a Secret. A CSI driver may be one for secrets."""
+
+    def sources(volume: Json) -> list[Json]:
+        return [volume, *((volume.get("projected") or {}).get("sources") or ())]
+
+    volumes = pod["spec"].get("volumes", ())
+    return [volume for volume in volumes if any("secret" in each or "csi" in each for each in sources(volume))]
+
+
+def may_have_secrets(pod: Json) -> bool:
+    """Whether the trainer gets a variable from a Secret, or the pod a volume."""
+    own = trainer(pod)
+    sources = [*(entry.get("valueFrom") or {} for entry in own.get("env", ())), *own.get("envFrom", ())]
+    return any("secretKeyRef" in each or "secretRef" in each for each in sources) or bool(secret_volumes(pod))
+
+
 def trainer_status(pod: Json) -> Json:
     return named(pod["status"].get("containerStatuses"), trainer(pod)["name"]) or {}
 

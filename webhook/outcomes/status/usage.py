@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
+
+from msgspec.structs import replace
 
 from webhook.contract import keys
 from webhook.contract.result import Ending, Usage
@@ -11,8 +12,6 @@ from webhook.kube import Json, quantities
 from webhook.outcomes.status import objects
 from webhook.outcomes.status.members import Member
 from webhook.outcomes.status.model import SUCCESSFUL, Reason, TrialStatus
-
-T = TypeVar("T")
 
 _MIB = 1024 * 1024
 _CLOSE_TO_LIMIT = 0.9
@@ -34,11 +33,11 @@ def amounts(trainer: Json, bound: str) -> dict[str, str]:
 
 def total(members: Sequence[Member], stored: Usage | None) -> Usage | None:
     """The highest peak of any pod, and the CPU time of them all. What is stored covers pods that are gone."""
-    used = [attempt.usage for member in members for attempt in member.history if attempt.usage]
-    peak = _known(each.peak_memory_bytes for each in (*used, stored) if each)
-    seconds = _known(each.cpu_seconds for each in used)
-    totals = _known([round(sum(seconds), 3) if seconds else None, stored.cpu_seconds if stored else None])
-    return Usage(max(peak, default=None), max(totals, default=None)) if peak or totals else None
+    known = Usage.of_all([attempt.usage for member in members for attempt in member.history if attempt.usage])
+    if not known or not stored:
+        return known or stored
+    highest = max(known, stored, key=lambda each: each.peak_memory_bytes or 0)
+    return replace(highest, cpu_seconds=max(known.cpu_seconds or 0, stored.cpu_seconds or 0) or None)
 
 
 def last_lines(members: Sequence[Member], stored: list[str]) -> list[str]:
@@ -60,11 +59,13 @@ def explained(reason: Reason | None, lines: list[str]) -> Reason | None:
 
 def advice(trial: TrialStatus) -> str | None:
     """A note if the trial asked for over twice the memory that it used, or came close to its limit."""
-    peak = trial.result.usage and trial.result.usage.peak_memory_bytes
+    used = trial.result.usage or Usage()
+    peak = used.peak_memory_bytes
     if not peak or trial.state not in SUCCESSFUL:  # one that failed may not have reached its peak
         return None
     request, limit = (_bytes(each.get("memory")) for each in (trial.requests, trial.limits))
-    if limit and peak >= _CLOSE_TO_LIMIT * limit:
+    # Reading a large data set fills any limit with cached files, and does no harm.
+    if limit and peak - (used.cached_bytes or 0) >= _CLOSE_TO_LIMIT * limit:
         return f"it came close to its memory limit of {trial.limits['memory']}; {_roomy(limit)} would be safer"
     if request and request > 2 * peak and request > _bytes(_roomy(peak)):
         requested = trial.requests["memory"]
@@ -87,7 +88,3 @@ def _bytes(quantity: str | None) -> float:
         return float(quantities.parse(quantity or 0))
     except ValueError:
         return 0
-
-
-def _known(values: Iterable[T | None]) -> list[T]:
-    return [value for value in values if value is not None]

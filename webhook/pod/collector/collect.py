@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from webhook.contract.collector import LOG_FILE, STOP_FILE, Arguments
-from webhook.contract.result import Ending, Result
+from webhook.contract.result import Ending, Result, last_lines
 from webhook.pod.collector import checkpoint, trainer
 from webhook.pod.collector.aggregator import Aggregator
 from webhook.pod.collector.secrets import masker
@@ -38,6 +38,7 @@ class Collector:
         self._shown_path = arguments.shown_path or str(path)
         self._saved_progress, self._saved_at = 0, 0.0
         self._unreadable = ""
+        self._is_leaving = False
 
     @property
     def progress(self) -> int:
@@ -89,6 +90,7 @@ class Collector:
 
     def read_to_the_end(self, seconds: float) -> None:
         """Reads what is left. If that takes over `seconds`, skips to the last values and reports the gap."""
+        self._is_leaving = True
         if self._arguments.unwrapped and isinstance(self._source, LineSource):
             self._source.tail.rewind_if_written_again()
         if not self.read(seconds, thorough=True):
@@ -143,7 +145,16 @@ class Collector:
             stopped_by=stopped_by if was_stopped else None,
             rule_fired=fired if is_whole_run else None,
             problems=[mask(problem) for problem in problems if problem],
+            usage=trainer.read_usage(self._directory),
+            last_lines=self._last_lines(),
         )
+
+    def _last_lines(self) -> list[str]:
+        """Of an attempt that crashed, or that was killed with its wrapper, as for want of memory."""
+        has_failed = self.exit.ending == Ending.CRASHED if self.exit else self._is_leaving
+        if not has_failed or (self.exit and self.exit.has_lost_output):
+            return []
+        return last_lines(trainer.read_end_of_output(self._directory), masker())
 
     def _read_chunk(self, *, thorough: bool) -> bool:
         """Reads one chunk. False if there is none, or if the source cannot be read."""

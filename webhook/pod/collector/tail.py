@@ -7,6 +7,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from webhook.contract.result import READ_FOR_LAST_LINES
 from webhook.pod.collector.trainer import Inherited
 
 LONGEST_LINE = 64 * 1024
@@ -82,8 +83,8 @@ class Tail:
             self._move(offset, in_long_line=True)
 
     def free_what_was_read(self) -> None:
-        """Punches a hole where the file has been read. It keeps its size, so its writer notices nothing."""
-        end = (self.cursor.offset - _COMPARED_BYTES) // _FREED_AT_ONCE * _FREED_AT_ONCE
+        """Punches a hole where the file has been read, but for its last lines. Its writer notices nothing."""
+        end = (self.cursor.offset - READ_FOR_LAST_LINES) // _FREED_AT_ONCE * _FREED_AT_ONCE
         if sys.platform == "linux" and end > self._freed:
             start, self._freed = self._freed, end
             with (

@@ -2,13 +2,23 @@
 
 import contextlib
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
-from webhook.contract.collector import ATTEMPTS_FILE, EXIT_FILE, INHERITED_FILE, LOST_OUTPUT
-from webhook.contract.result import Breach, Ending, decode_breach
+from webhook.contract.collector import (
+    ATTEMPT_MARK,
+    ATTEMPTS_FILE,
+    EXIT_FILE,
+    INHERITED_FILE,
+    LOG_FILE,
+    LOST_OUTPUT,
+    USAGE_FILE,
+)
+from webhook.contract.result import READ_FOR_LAST_LINES, Breach, Ending, Usage, decode_breach
 
 _LONGEST_REASON = 4096
+_FIGURE = re.compile(r" ([\w.]+)=([0-9]{1,19})\b")
 
 
 class TrainerExit(NamedTuple):
@@ -49,6 +59,34 @@ def read_attempts(directory: Path) -> int:
             return max(file.read(1024 * 1024).count(b"\n"), 1)
     except OSError:
         return 1
+
+
+def read_usage(directory: Path) -> Usage | None:
+    """What the attempts that have ended in this pod used; None if their cgroups told nothing."""
+    try:
+        with (directory / USAGE_FILE).open(errors="replace") as file:
+            lines = file.read(1024 * 1024).split("\n")[:-1]  # a full volume may have cut the last one short
+    except OSError:
+        return None
+    return Usage.of_all([_usage_in(line) for line in lines])
+
+
+def _usage_in(line: str) -> Usage:
+    figures = {name: int(number) for name, number in _FIGURE.findall(line)}
+    peak = figures.get("memory.peak") or figures.get("memory.max_usage_in_bytes")
+    seconds = figures.get("usage_usec", 0) / 1e6 or figures.get("cpuacct.usage", 0) / 1e9
+    cached = figures.get("active_file", 0) + figures.get("inactive_file", 0)
+    return Usage(peak or None, seconds or None, cached or None)
+
+
+def read_end_of_output(directory: Path) -> bytes:
+    """The last part of what the latest attempt printed."""
+    try:
+        with (directory / LOG_FILE).open("rb") as file:
+            file.seek(max(os.fstat(file.fileno()).st_size - READ_FOR_LAST_LINES, 0))
+            return file.read(READ_FOR_LAST_LINES).rpartition(ATTEMPT_MARK)[2]
+    except OSError:
+        return b""
 
 
 def read_inherited(directory: Path) -> dict[Path, Inherited]:
