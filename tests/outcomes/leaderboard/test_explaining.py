@@ -120,6 +120,12 @@ def test_with_no_collector_the_log_is_quoted_unless_it_may_hold_a_secret(namespa
     assert may_quote_log(trimmed(pod), None) == is_quoted  # as the controller sees it
 
 
+def test_evictions_that_the_job_ignored_count_as_attempts_though_their_pods_are_gone(namespace):
+    counts = {f"batch.kubernetes.io/job-index-{kind}-count": "2" for kind in ("failure", "ignored-failure")}
+    namespace.pod("fit", losses(1))["metadata"]["annotations"] = counts
+    assert namespace.trials()["fit"]["attempts"] == 5
+
+
 def test_a_parameter_has_one_column_and_a_trials_own_folder_none(namespace):
     for seed in "12":
         args = ["seed=$(SEED)", "--out=/data/$(TRIAL_NAME)"]

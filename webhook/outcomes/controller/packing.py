@@ -10,7 +10,7 @@ from webhook.kube import Json
 from webhook.outcomes.status import objects, runs
 
 _METADATA = ("name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
-_ANNOTATIONS = (*keys.WRITTEN_BY_US, keys.SWEEP, keys.SWEEP_OPTIONS, runs.ARGO_STEP, objects.INDEX_FAILURES)
+_ANNOTATIONS = (*keys.WRITTEN_BY_US, keys.SWEEP, keys.SWEEP_OPTIONS, runs.ARGO_STEP, *objects.INDEX_FAILURES)
 _JOB_SPEC = ("suspend", "parallelism", "completions", "completionMode", "activeDeadlineSeconds", "successPolicy")
 _JOB_STATUS = ("conditions", "active", "completedIndexes", "failedIndexes")
 _POD_SPEC = ("schedulingGates", "securityContext", "activeDeadlineSeconds")

@@ -170,10 +170,11 @@ def _objective(arguments: Arguments) -> Objective | None:
 def _count_attempts(member: Member) -> int:
     """How often a member was started: its last attempt, each earlier one that failed, and each restart in a pod."""
     restarts: int = sum(objects.trainer_status(pod).get("restartCount", 0) for pod in member.pods)
-    counted = objects.annotations(member.pods[-1]).get(objects.INDEX_FAILURES, "")[:6] if member.pods else ""
+    counts = (objects.annotations(pod).get(key, "")[:6] for pod in member.pods[-1:] for key in objects.INDEX_FAILURES)
+    counted = sum(int(count) for count in counts if count.isdecimal())
     failed_pods = sum(map(has_failed, member.pods[:-1]))
     failed_attempts = sum(attempt.ending in (Ending.INTERRUPTED, Ending.CRASHED) for attempt in member.history[:-1])
-    return 1 + restarts + max(failed_pods, failed_attempts, int(counted) if counted.isdecimal() else 0)
+    return 1 + restarts + max(failed_pods, failed_attempts, counted)
 
 
 def _end_time(run: TrialRun, trial: TrialStatus) -> datetime | None:

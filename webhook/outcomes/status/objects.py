@@ -11,7 +11,8 @@ from webhook.kube.workloads import named
 JOB_NAME = "batch.kubernetes.io/job-name"
 JOB_UID = "batch.kubernetes.io/controller-uid"
 INDEX = sweep.INDEX  # a label too
-INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count"  # an annotation
+# Two annotations: the earlier pods of an index that count toward its backoffLimit, and those that were disrupted.
+INDEX_FAILURES = ("batch.kubernetes.io/job-index-failure-count", "batch.kubernetes.io/job-index-ignored-failure-count")
 DELETED = "Deleted"  # our own note in a pod's `status.reason`: it was taken away before its trainer had ended
 
 _LABEL_OR_ANNOTATION = re.compile(r"metadata\.(labels|annotations)\['(.*)'\]")
