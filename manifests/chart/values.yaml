@@ -1,4 +1,4 @@
-# docs/helm.md describes these. An option of `trialhook install` is the value of the same name, in camel case.
+# docs/helm.md says how to use the chart. An option of `trialhook install` is the value of the same name, in camel case.
 
 # Required: the image of the webhook, the controller and the hooks, such as registry.example/trialhook:TAG.
 image: ""
@@ -36,7 +36,7 @@ noController: false
 keepFor: ""
 keepMost: null
 
-# What a --registries file holds, with each `ca` as PEM text.
+# What a --registries file holds, with each `ca` as PEM text. Credential providers need an image of your own.
 registries: {}
 # PEM text: more CAs to trust in registries.
 registryCa: ""
@@ -47,7 +47,9 @@ clientCa: ""
 timeout: 180
 
 # Each also takes resources, nodeSelector, tolerations, affinity, topologySpreadConstraints, priorityClassName,
-# podLabels, podAnnotations and env.
+# podLabels, podAnnotations and env. resources and topologySpreadConstraints replace the defaults whole, while
+# nodeSelector, podLabels and env are added to trialhook's own. The hooks take the webhook's node selector, node
+# affinity, tolerations and priority class. The controller needs no more than its one replica.
 webhook:
   replicas: 2
 controller: {}

@@ -1,6 +1,6 @@
 """How large a workload and its profiles may be, so that no admission holds up the other tenants.
 
-Work is refused before it is done. docs/performance.md lists each limit, and benchmarks/corners.py tries them.
+Work is refused before it is done. benchmarks/corners.py tries each limit, and docs/performance.md has the main ones.
 """
 
 from webhook.errors import Denial

@@ -1,4 +1,4 @@
-"""The limits in docs/performance.md. The server runs with its memory capped, and each test has pytest's time limit."""
+"""The limits on each input. The server runs with its memory capped, and each test has pytest's time limit."""
 
 import contextlib
 import json

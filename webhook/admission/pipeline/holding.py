@@ -1,5 +1,8 @@
 """The finalizer that holds a trial's Pod until the controller has stored its result.
 
+A finalizer covers a TTL, a CronJob's history limit, an eviction and `kubectl delete` alike. Holding back the TTL would
+cover only the first, and a webhook on DELETE would miss what goes during its own outage.
+
 It is added after the record is written, so an update never brings it back once the controller has removed it.
 """
 
