@@ -97,7 +97,9 @@ def test_options_that_a_job_gets_later_change_no_point():
 def test_a_copy_with_more_trials_gets_more_indexes_and_an_update_does_not(tmp_path):
     with serve(tmp_path) as server:
         stored = server.admit(search(2)).object
-        assert server.admit(search(3), operation="UPDATE", oldObject=stored).object == search(3)
+        updated = server.admit(search(3), operation="UPDATE", oldObject=stored).object
+    assert updated["spec"]["template"]["metadata"].pop("annotations") == {"trialhook.dev/user": "submitter"}
+    assert updated == search(3)
     stored["metadata"]["annotations"] = search(3)["metadata"]["annotations"]
     assert preview(stored).object["spec"]["completions"] == 6
 
