@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.objects import container, job, pod_from
+from tests.support.objects import container, job, pod_from, profile
 from tests.support.previewing import denial, once, preview
 from tests.support.registry import registry
 
@@ -116,6 +116,26 @@ def test_a_claim_that_is_only_read_or_that_gives_each_point_a_folder_is_fine(wri
 def test_where_the_program_may_keep_the_points_apart_there_is_a_warning(written):
     [warning] = preview(written).warnings
     assert "`subPathExpr: $(TRIAL_RUN_ID)`" in warning
+
+
+@pytest.mark.parametrize(
+    ("defaults", "argument"),
+    [
+        (
+            {"volumes": [{"name": "disk"} | CLAIM], "volumeMounts": [{"name": "disk", "mountPath": "/disk"}]},
+            "--out=/disk/run",
+        ),
+        ({"code": {"claimName": "runs"}}, "--output_dir=run"),
+    ],
+)
+def test_one_folder_of_a_claim_that_a_profile_mounts_is_refused(defaults, argument):
+    assert "gives several points the same place" in denial(sweep(container(args=[argument])), profile(**defaults))
+    assert preview(sweep(container(args=[f"{argument}/$(TRIAL_RUN_ID)"])), profile(**defaults)).warnings == []
+
+
+def test_a_variable_that_a_profile_sets_is_no_misspelling():
+    written = sweep(container(args=["--lr=$(LR)", "--floor=$(lr)"]))
+    assert preview(written, profile(env=env(lr="0.001"))).env["lr"] == "0.001"
 
 
 def test_a_name_that_gives_no_host_names_is_refused():

@@ -23,6 +23,7 @@ from webhook.admission.mutations import (
     security,
     shared_memory,
     sweep,
+    sweep_checks,
     threads,
     users,
     volumes,
@@ -53,6 +54,7 @@ AFTER_LOOK_UP: tuple[Mutation, ...] = (
     resources.mutate,
     env.mutate,
     volumes.mutate,
+    sweep_checks.check,  # here, so that it sees the profiles' variables and volumes
     shared_memory.mutate,
     collector.mutate,
     katib.connect_collector,

@@ -28,7 +28,6 @@ def shape_job(workload: Workload, trial: Trial) -> Notes:
     elif spec.get("completionMode") != "Indexed" or not 0 < spec.get("completions", 0) <= sweep.MAX_POINTS:
         fix = f"set {path}.completionMode: Indexed, and completions of at most {sweep.MAX_POINTS:,}"
         raise bad(source, f"`index` makes a trial of each index of an Indexed Job; {fix}")
-    yield from sweep_checks.check(workload, trial, source)
 
     if "backoffLimitPerIndex" not in spec:
         spec |= {"backoffLimitPerIndex": spec.get("backoffLimit", defaults.BACKOFF_LIMIT), "backoffLimit": _NO_LIMIT}

@@ -24,8 +24,11 @@ _RANDOM_ENDING = "x" * 5  # of a generateName
 _SCHEDULED_ENDING = "-00000000"  # of a CronJob's Job
 
 
-def check(workload: Workload, trial: Trial, source: str) -> Notes:
+def check(workload: Workload, trial: Trial) -> Notes:
     """Raises Denial for what is certainly a mistake in a sweep's Job, and warns of what only may be one."""
+    if not trial.sweep or workload.job is None:
+        return
+    source = trial.sweep.source
     path, trainer = workload.container(trial.container.value)
     _require_host_names(workload, source)
     for entry in trainer.get("env", ()):
