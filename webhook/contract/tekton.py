@@ -17,10 +17,10 @@ from webhook.kube.workloads import named
 _SCRIPTS = "/tekton/scripts/"
 _SCRIPT_WRITER = "place-scripts"
 _SCRIPT_TEXT = re.compile(r"<< '_EOF_'\n([A-Za-z0-9+/=]*+)\n_EOF_")
-_PREAMBLE = re.compile(r"(?:[ \t]*+(?:#.*+|set [-+][-+a-z ]*+)?\n)*+")
+_PREAMBLE = re.compile(r"(?>(?:[ \t]*+(?:#.*+|set [-+][-+a-z ]*+)?\n)*)")
 # `exec` with a program, and not only with a redirection; or a trap for TERM.
 _OUTLIVES_TERM = re.compile(
-    r"(?:^|[;&|]|\b(?:then|else|do)\b)[ \t]*+(?:\w++=\S*+ ++){0,20}+exec[ \t]++(?!\d*[<>&])"
+    r"(?:^|[;&|]|\b(?:then|else|do)\b)[ \t]*+(?>(?:\w++=\S*+ ++){0,20})exec[ \t]++(?!\d*[<>&])"
     r"|(?:^|[;&|])[ \t]*+trap\s[^\n]{1,500}?\b(?:(?:SIG)?TERM|15)\b",
     re.MULTILINE,
 )
