@@ -13,12 +13,18 @@ from webhook.contract.profile.model import ArgvMode, Defaults, SecurityLevel, Sh
 from webhook.contract.profile.placement import PreemptionMode
 from webhook.contract.profile.settings import Setting, Settings
 from webhook.contract.sweep import Sweep
+from webhook.errors import Denial
 from webhook.kube import Json
 from webhook.kube.budgets import Budget
 from webhook.kube.images import ImageConfig
 
 OWN_NAME = f"$({keys.NAME_VARIABLE})"  # in a sweep's template, for the kubelet to fill in with each index's name
 _NONE: Mapping[str, Any] = MappingProxyType({})
+
+
+def bad_sweep(source: str, problem: str) -> Denial:
+    """The denial of the sweep in the annotation at `source`."""
+    return Denial("bad_sweep", f"{source}: {problem}")
 
 
 class Account(NamedTuple):
@@ -97,7 +103,7 @@ class Trial(Struct, frozen=True):
     is_long_running: bool
     is_initializer: bool  # it prepares the trial's data or model, and does not train
     kueue_owner: KueueOwner | None
-    is_from_template: bool  # it is a Job's Pod, and the built-in defaults were settled when the Job was created
+    is_settled_by_job: bool  # it is a Job's Pod, and gets no built-in default that its template lacks
     sweep: Setting[str] | None  # the annotation
     points: Sweep  # none unless it is a sweep over variables
     collection: Collection | None

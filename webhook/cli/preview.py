@@ -71,15 +71,9 @@ def command(
 
     changes = []
     for document, result in zip(inputs, results, strict=True):
-        title = rendering.title(document.body)
-        if isinstance(result, Denial):
-            _print_notice("denied", "red", f"{title} ({document.origin}): {result}")
-            continue
-        changes.append((document.body, result.patch))
-        for warning in dict.fromkeys(result.warnings):
-            _print_notice("warning", "yellow", f"{title}: {warning}")
-        if result.explanation is not None and (result.explanation or result.trial):
-            click.echo(rendering.explanation(title, result.explanation), err=True)
+        _print_notices(document, result)
+        if isinstance(result, Admission):
+            changes.append((document.body, result.patch))
     if not (collector_image or image) and any(f"'{DEFAULT_IMAGE}'" in repr(patch) for _, patch in changes):
         fix = "before you apply this output, pass --image with an image that your nodes can pull"
         _print_notice("warning", "yellow", f"the collector's image is the placeholder {DEFAULT_IMAGE}; {fix}")
@@ -113,6 +107,18 @@ async def _admit(obj: Json, context: Context, namespace: str, explains: bool) ->
             "applied like this, all its runs share one trial name; the webhook names each run apart"
         )
     return outcome
+
+
+def _print_notices(document: Document, result: Admission | Denial) -> None:
+    """Prints an object's denial, or its warnings and its explanation."""
+    title = rendering.title(document.body)
+    if isinstance(result, Denial):
+        _print_notice("denied", "red", f"{title} ({document.origin}): {result}")
+        return
+    for warning in dict.fromkeys(result.warnings):
+        _print_notice("warning", "yellow", f"{title}: {warning}")
+    if result.explanation is not None and (result.explanation or result.trial):
+        click.echo(rendering.explanation(title, result.explanation), err=True)
 
 
 def _print_notice(kind: str, colour: str, text: str) -> None:

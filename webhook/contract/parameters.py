@@ -28,7 +28,7 @@ _ASSIGNMENT = re.compile(
     rf"({_OPTION.pattern}|[+~]{{0,2}}(?:[^\W\d][\w.@-]{{0,127}}|[a-z_]{{1,32}}(?:/[a-z_]{{1,32}}){{1,2}}))=(.*)",
     re.DOTALL,
 )
-SHELLS = frozenset({"sh", "ash", "bash", "dash", "ksh", "zsh"})
+SHELLS = frozenset({"sh", "ash", "bash", "dash", "ksh", "mksh", "zsh"})
 _SCRIPT_FOLLOWS = re.compile(r"-[a-z]{0,8}c[a-z]{0,8}")
 _SHELL_SYNTAX = re.compile(r"[;&|<>(`\n]|(?<!\S)#")
 # A script may also follow another program's option, as in `python -c`, or be a variable, or any word of several lines.
@@ -118,12 +118,12 @@ def _without_scripts(words: list[str], swept_values: Container[str]) -> Iterator
 
 def script_flag(words: list[str]) -> int | None:
     """The place of a shell's -c. One after the name of a script file is that script's own option."""
-    is_shells = False
+    follows_shell = False
     for place, word in enumerate(words[:-1]):
-        if is_shells and _SCRIPT_FOLLOWS.fullmatch(word):
+        if follows_shell and _SCRIPT_FOLLOWS.fullmatch(word):
             return place
-        is_option = is_shells and (word.startswith(("-", "+")) or words[place - 1].endswith(("o", "O", "file")))
-        is_shells = is_option or word.rpartition("/")[2] in SHELLS
+        is_option = follows_shell and (word.startswith(("-", "+")) or words[place - 1].endswith(("o", "O", "file")))
+        follows_shell = is_option or word.rpartition("/")[2] in SHELLS
     return None
 
 

@@ -86,26 +86,31 @@ class Budget:
             yield f"the default of {ranges[0].source}"
         request, limit = _total(spec, each)
         pod_request, pod_limit = _pod_level(spec, resource)
-        if pod_request is not None and (request or 0) > pod_request:
-            yield "the pod's own spec.resources"
-        if pod_limit is not None and any((own or 0) > pod_limit for _, own in each):
+        requests_too_much = pod_request is not None and (request or 0) > pod_request
+        if requests_too_much or (pod_limit is not None and any((own or 0) > pod_limit for _, own in each)):
             yield "the pod's own spec.resources"
         request = request if pod_request is None else pod_request
         limit = limit if pod_limit is None else pod_limit
         for allowed in ranges:
             if not all(allowed.admits(*amounts) for amounts in ([(request, limit)] if allowed.is_for_pods else each)):
                 yield allowed.source
+        yield from self._broken_quotas(spec, resource, each, (request, limit), pods)
+
+    def _broken_quotas(
+        self, spec: Json, resource: str, each: list[_Amounts], total: _Amounts, pods: int
+    ) -> Iterator[str]:
+        """`each` has every container's amounts, and `total` the pod's."""
         for quota in self.quotas.get(resource, ()):
             if quota.scopes and not selectors.matches({"matchExpressions": quota.scopes}, self._scopes(spec)):
                 continue
             must_be_named = resource in COMPUTE and not spec.get("resources")
             is_unnamed = must_be_named and any(amounts[quota.caps_limits] is None for amounts in each)
-            if is_unnamed or ((limit if quota.caps_limits else request) or 0) * pods > parse(quota.hard):
+            if is_unnamed or (total[quota.caps_limits] or 0) * pods > parse(quota.hard):
                 yield f"{quota.source} ({'limits' if quota.caps_limits else 'requests'}.{resource}: {quota.hard})"
 
     def _amounts(self, container: Json, resource: str) -> _Amounts:
         request, limit = self.filled(container, resource)
-        place = f"the container {container['name'][:63]}: resources: {resource}"
+        place = _place(container, resource)
         return _amount(request, place), _amount(limit, place)
 
     def _scopes(self, spec: Json) -> dict[str, str]:
@@ -157,7 +162,7 @@ def _add_quota(budget: Budget, spec: Json, source: str) -> None:
 def limit_of(spec: Json, container: Json, resource: str, budget: Budget) -> Fraction | None:
     """The limit that a container will run under: its own, a LimitRange's default, or its pod's."""
     limit = budget.filled(container, resource)[1] or spec.get("resources", {}).get("limits", {}).get(resource)
-    found = _amount(limit, f"the container {container['name'][:63]}: resources: {resource}")
+    found = _amount(limit, _place(container, resource))
     return found if found and found > 0 else None
 
 
@@ -170,6 +175,10 @@ def filled_by_limit_ranger(pod: Json, container: Json) -> Iterator[tuple[str, st
         if who.rpartition(" ")[2] == container["name"]:
             present = container.get("resources", {}).get(f"{bound}s", ())
             yield from ((f"{bound}s", name) for name in names.split(", ") if name in present)
+
+
+def _place(container: Json, resource: str) -> str:
+    return f"the container {container['name'][:63]}: resources: {resource}"
 
 
 def _containers(spec: Json) -> list[Json]:

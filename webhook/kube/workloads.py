@@ -231,6 +231,11 @@ def copy(value: T) -> T:
     return copied
 
 
+def command_line(container: Json) -> list[str]:
+    """The container's `command`, and then its `args`."""
+    return [*container.get("command", ()), *container.get("args", ())]
+
+
 def named(items: list[Json] | None, name: str) -> Json | None:
     for item in items or ():
         if item["name"] == name:

@@ -4,11 +4,11 @@ import re
 import shlex
 from typing import NamedTuple
 
+from webhook.contract.parameters import SHELLS
 from webhook.kube import Json
 from webhook.kube.expansion import expand
 
 _LONGEST_SCRIPT = 128 * 1024  # Linux passes no longer word to a shell
-_SHELLS = frozenset({"sh", "bash", "dash", "ash", "zsh", "ksh", "mksh"})
 _OPTIONS_WITH_VALUE = re.compile(r"[-+][^-oO]*[oO].*|--(rcfile|init-file)")
 _USES_PARAMETERS = re.compile(r"\$\{?[!#]?[0-9@*]|\$\{?#(?![A-Za-z_])|\bfor\s++\w++[\s;]++do\b|\bgetopts\b")
 _PLAIN_WORD = re.compile(r"(?![#~])[^\s|&;<>()$`\\\"'*?\[]+")
@@ -25,6 +25,7 @@ class Argv(NamedTuple):
     command: list[str]  # the container's `args` follow, as written
     join_after: int | None = None  # the wrapper keeps this many words and joins the rest into one
     caveat: str | None = None
+    is_from_image: bool = False  # the command holds the image's ENTRYPOINT or CMD
 
 
 def as_katib_reads(from_image: list[str], container: Json, shell: list[str]) -> Argv:
@@ -54,7 +55,7 @@ def _script_position(words: list[str]) -> int | None:
     position = 1 if _program(words[0]) in ("env", "busybox") else 0
     while 0 < position < len(words) and (words[position].startswith("-") or "=" in words[position]):
         position += 1
-    if position == len(words) or _program(words[position]) not in _SHELLS:
+    if position == len(words) or _program(words[position]) not in SHELLS:
         return None
     takes_script = False
     position += 1

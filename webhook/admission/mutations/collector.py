@@ -48,15 +48,7 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
         return
     spec, source = workload.spec, wanted.names.source
     _, trainer = workload.container(trial.container.value)
-    if named(spec["containers"], keys.COLLECTOR_CONTAINER):
-        raise Denial(
-            "malformed", f"{workload.path}spec.containers: the name {keys.COLLECTOR_CONTAINER} is ours; rename it"
-        )
-    restarts_always = spec.get("restartPolicy", defaults.RESTART_POLICY) == defaults.RESTART_POLICY
-    if restarts_always and workload.is_pod and not trial.is_long_running:
-        yield warning(
-            "spec.restartPolicy: with Always the trainer runs again and again, and its result is never final; set Never"
-        )
+    yield from _check_pod(workload, trial)
 
     shared = shared_mount(spec, trainer)
     yield changed("where the trainer and the collector meet", source)
@@ -69,21 +61,15 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
     yield from metrics_path.warn_of_variables(wanted.options)
 
     collector = protocol.container_in(spec) or _add_collector(spec, trainer, trial, wanted)
-    args = _arguments(wanted, inner_path, trial).to_words()
-    if collector.get("args") != args:  # new, or from an earlier pass that asked for something else
-        collector |= {"image": trial.own_image, "command": list(wrapper.COLLECTOR_COMMAND), "args": args}
-    for mount, place in (
-        (shared, protocol.DIRECTORY),
-        (source_mount, _SOURCE_DIRECTORY),
-        (control, _CONTROL_DIRECTORY),
-    ):
-        if mount and not mounts.at(collector, place):
-            added.share_mount(
-                mount, trainer, collector, mountPath=place, **({} if mount is shared else {"readOnly": True})
-            )
+    _set_command(collector, _arguments(wanted, inner_path, trial), trial)
+    _share_once(shared, trainer, collector, protocol.DIRECTORY)
+    for mount, place in ((source_mount, _SOURCE_DIRECTORY), (control, _CONTROL_DIRECTORY)):
+        if mount:
+            _share_once(mount, trainer, collector, place, readOnly=True)
     if wanted.options.mlflow.uri and not named(collector.get("env"), protocol.MLFLOW_URI):
         _connect_mlflow(collector, tekton.as_written(spec, trainer), wanted.options.mlflow)
     yield changed("reads the metrics, and ends after the trainer", source)
+
     secrets.share(spec, trainer, collector)
     yield changed("lets the collector take the trainer's secrets out of what it reports", source)
     yield from mend(workload)
@@ -117,6 +103,32 @@ def pass_parameters(collector: Json, trainer: Json, swept: Container[str] = ()) 
         entry["value"] = text
     else:
         collector["env"].append({"name": protocol.PARAMETERS, "value": text})
+
+
+def _check_pod(workload: Workload, trial: Trial) -> Notes:
+    """Denies a pod that has taken the collector's name, and warns of one whose result would never be final."""
+    spec = workload.spec
+    if named(spec["containers"], keys.COLLECTOR_CONTAINER):
+        raise Denial(
+            "malformed", f"{workload.path}spec.containers: the name {keys.COLLECTOR_CONTAINER} is ours; rename it"
+        )
+    restarts_always = spec.get("restartPolicy", defaults.RESTART_POLICY) == defaults.RESTART_POLICY
+    if restarts_always and workload.is_pod and not trial.is_long_running:
+        yield warning(
+            "spec.restartPolicy: with Always the trainer runs again and again, and its result is never final; set Never"
+        )
+
+
+def _set_command(collector: Json, arguments: protocol.Arguments, trial: Trial) -> None:
+    """A collector that has these arguments already keeps its image and command, which may be another release's."""
+    args = arguments.to_words()
+    if collector.get("args") != args:
+        collector |= {"image": trial.own_image, "command": list(wrapper.COLLECTOR_COMMAND), "args": args}
+
+
+def _share_once(mount: Json, trainer: Json, collector: Json, place: str, **options: object) -> None:
+    if not mounts.at(collector, place):
+        added.share_mount(mount, trainer, collector, mountPath=place, **options)
 
 
 def _add_collector(spec: Json, trainer: Json, trial: Trial, wanted: Collection) -> Json:
@@ -159,6 +171,5 @@ def _connect_mlflow(collector: Json, trainer: Json, mlflow: Mlflow) -> None:
         if setting:
             collector["env"].append({"name": name, "value": setting.value})
     for name in ("MLFLOW_TRACKING_SERVER_CERT_PATH", "MLFLOW_TRACKING_CLIENT_CERT_PATH"):
-        found = mounts.holding(trainer, entries.get(name, {}).get("value", ""))
-        if found and not mounts.at(collector, found[0]["mountPath"]):
-            added.share_mount(found[0], trainer, collector, readOnly=True)
+        if found := mounts.holding(trainer, entries.get(name, {}).get("value", "")):
+            _share_once(found[0], trainer, collector, found[0]["mountPath"], readOnly=True)

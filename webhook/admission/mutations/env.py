@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Container, Generator, Iterator
 
 from webhook.admission.mutations.notes import WRITTEN, Note, Notes, changed, left_out, left_out_loudly, warning
 from webhook.admission.trial import OWN_NAME, Trial
@@ -20,13 +20,25 @@ _UNBUFFERED = "PYTHONUNBUFFERED"
 
 
 def mutate(workload: Workload, trial: Trial) -> Notes:
-    """Adds our variables to the trainer. They go before the user's, which can refer only to earlier entries."""
     path, container = workload.container(trial.container.value)
     env = container.setdefault("env", [])
     present = {entry["name"]: entry for entry in env}
-    position = 0
     groups = yield from _groups(workload, path, container, trial)
-    swept = trial.points.variables
+    yield from _add_variables(path, env, present, groups, trial.points.variables)
+    if (wandb := trial.defaults.wandb) and wandb.value.api_key_secret and _API_KEY not in present:
+        why = "with its macros filled in, apiKeySecret is not a valid name and key of a Secret"
+        yield from left_out_loudly(f"{path}.env[{_API_KEY}]", why, wandb.source)
+    if trial.defaults.env_from:
+        yield from _add_sources(container, trial.defaults.env_from)
+    if trial.defaults.env:
+        yield from _warn_of_self_references(path, present, trial.defaults.env)
+
+
+def _add_variables(
+    path: str, env: list[Json], present: dict[str, Json], groups: list[_Group], swept: Container[str]
+) -> Notes:
+    """Adds the groups to `env` and `present`. They go before the user's, which can refer only to earlier entries."""
+    position = 0
     for why, source, entries in groups:
         start = len(env)
         for entry in entries:
@@ -43,12 +55,10 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
         if len(env) > start:
             yield changed(why, source)
 
-    if (wandb := trial.defaults.wandb) and wandb.value.api_key_secret and _API_KEY not in present:
-        why = "with its macros filled in, apiKeySecret is not a valid name and key of a Secret"
-        yield from left_out_loudly(f"{path}.env[{_API_KEY}]", why, wandb.source)
-    if trial.defaults.env_from:
-        yield from _add_sources(container, trial.defaults.env_from)
-    for name, (entry, source) in trial.defaults.env.items():
+
+def _warn_of_self_references(path: str, present: dict[str, Json], wanted: Settings[Json]) -> Notes:
+    """Warns of each default such as PATH=$(PATH):/tools that was just added."""
+    for name, (entry, source) in wanted.items():
         if "$(" in entry.get("value", "") and present.get(name) is entry and name in references(entry["value"]):
             yield warning(
                 f"{path}.env[{name}]: $({name}) in {source} stays as it is written unless envFrom sets it, since the"

@@ -15,7 +15,7 @@ def hold_back(field: str, source: str, trial: Trial) -> Notes:
 
 
 def prepare_for_queue(workload: Workload, trial: Trial) -> Generator[Note, None, bool]:
-    """Does for the queue label in `trial.labels` what Kueue's webhook would have. Returns False if it cannot be set."""
+    """Suspends a Job that is to get a queue label, as Kueue's webhook would. Returns whether the label may be set."""
     source, field = trial.labels[QUEUE_LABEL].source, f"{workload.outermost_path}metadata.labels[{QUEUE_LABEL}]"
     if QUEUE_LABEL in metadata(workload.outermost).get("labels", ()):
         return True

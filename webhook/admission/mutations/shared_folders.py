@@ -4,13 +4,12 @@ import posixpath
 import re
 
 from webhook.admission.mutations.notes import Notes, warning
-from webhook.admission.trial import Trial
+from webhook.admission.trial import Trial, bad_sweep
 from webhook.contract import keys, wrapper
 from webhook.contract.profile.text import MAX_PATH
-from webhook.errors import Denial
 from webhook.kube import Json, mounts
 from webhook.kube.expansion import expand, references
-from webhook.kube.workloads import Workload, named
+from webhook.kube.workloads import Workload, command_line, named
 
 OWN_FOLDER = f"give that mount `subPathExpr: $({keys.RUN_ID_VARIABLE})`"
 
@@ -61,13 +60,13 @@ def check_outputs(workload: Workload, trial: Trial, source: str) -> Notes:
         mount, inner = mounts.holding(trainer, _absolute(value, trainer)) or ({}, "")
         if mount in shared and not _NOT_PLAIN.search(value) and (kind := shared_kind(workload, trial, mount, inner)):
             problem = (
-                f"{source}: in {path}, {name} gives several points the same place on the {kind} volume"
+                f"in {path}, {name} gives several points the same place on the {kind} volume"
                 f" {mount['name']}, so they would overwrite or resume from each other's files; put"
                 f" $({keys.RUN_ID_VARIABLE}) into that path, or {OWN_FOLDER}"
             )
             if not _names_its_run(trainer):
-                raise Denial("bad_sweep", problem)
-            yield warning(problem)
+                raise bad_sweep(source, problem)
+            yield warning(f"{source}: {problem}")
     for mount in shared:
         is_for_outputs = _FOLDER_OF_OUTPUTS.fullmatch(posixpath.basename(mount["mountPath"].rstrip("/")))
         if is_for_outputs and mount["mountPath"] not in text and shared_kind(workload, trial, mount):
@@ -84,7 +83,7 @@ def _is_writable(spec: Json, mount: Json) -> bool:
 
 
 def _words(trainer: Json) -> list[str]:
-    return [*wrapper.without(trainer.get("command", [])), *trainer.get("args", ())]
+    return wrapper.without(command_line(trainer))
 
 
 def _names_its_run(trainer: Json) -> bool:

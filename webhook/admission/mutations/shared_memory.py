@@ -10,7 +10,7 @@ from webhook.kube.workloads import Workload
 _VOLUME = "trialhook-shm"
 _PATH = "/dev/shm"
 _MIB = 1024 * 1024
-_RUNTIMES_MIB = 64
+_BARE_MIB = 64  # what the runtime gives a pod
 _SIZE_WITHOUT_LIMIT = "2Gi"
 
 
@@ -25,23 +25,23 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
             return
         volume = {"name": _VOLUME, "emptyDir": {"medium": "Memory", "sizeLimit": size.value}}
         present = mounts.add(workload.spec, trainer, volume, {"mountPath": _PATH})
-        yield changed(f"data loaders need more shared memory than the runtime's {_RUNTIMES_MIB}Mi", size.source)
+        yield changed(f"data loaders need more shared memory than the runtime's {_BARE_MIB}Mi", size.source)
     for _, container in workload.containers():
-        if container is not trainer and _shares_the_pods(container):
+        if container is not trainer and _shares_with_trainer(container):
             container.setdefault("volumeMounts", []).append(dict(present))
             yield changed(f"the pod's containers go on sharing one {_PATH}", BUILT_IN)
 
 
 def _default_size(workload: Workload, trial: Trial) -> Setting[str] | None:
     """Half of the trainer's memory limit; None where the runtime's own is to stay."""
-    if trial.katib or trial.is_from_template:
+    if trial.katib or trial.is_settled_by_job:
         return None
     _, trainer = workload.container(trial.container.value)
     if (limit := budgets.limit_of(workload.spec, trainer, "memory", trial.surroundings.budget)) is None:
         return Setting(_SIZE_WITHOUT_LIMIT, BUILT_IN)
     # Whole pages, since the kubelet would evict a pod whose volume was rounded up and then filled.
     mebibytes = limit // (2 * _MIB)
-    if mebibytes <= _RUNTIMES_MIB:
+    if mebibytes <= _BARE_MIB:
         return None
     return Setting(f"{mebibytes}Mi" if mebibytes % 1024 else f"{mebibytes // 1024}Gi", BUILT_IN)
 
@@ -56,7 +56,7 @@ def _obstacle(workload: Workload, trainer: Json, size: str) -> str | None:
     return "Windows has none" if workload.is_windows else None
 
 
-def _shares_the_pods(container: Json) -> bool:
+def _shares_with_trainer(container: Json) -> bool:
     """Whether a container has the /dev/shm that the runtime gives the whole pod, and may have a use for it."""
     name = container["name"]
     return name not in keys.CONTAINERS and name not in neighbours.MESH and not _has_its_own(container)

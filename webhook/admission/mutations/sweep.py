@@ -4,8 +4,7 @@ import msgspec
 
 from webhook.admission.mutations import added, collector, sweep_checks
 from webhook.admission.mutations.notes import Note, Notes, changed, warning
-from webhook.admission.mutations.sweep_checks import bad
-from webhook.admission.trial import Trial
+from webhook.admission.trial import Trial, bad_sweep
 from webhook.contract import collector as protocol
 from webhook.contract import keys, sweep
 from webhook.kube import defaults
@@ -27,7 +26,7 @@ def shape_job(workload: Workload, trial: Trial) -> Notes:
         yield Note("points", "each index is a trial", source, points=trial.points)
     elif spec.get("completionMode") != "Indexed" or not 0 < spec.get("completions", 0) <= sweep.MAX_POINTS:
         fix = f"set {path}.completionMode: Indexed, and completions of at most {sweep.MAX_POINTS:,}"
-        raise bad(source, f"`index` makes a trial of each index of an Indexed Job; {fix}")
+        raise bad_sweep(source, f"`index` makes a trial of each index of an Indexed Job; {fix}")
 
     if "backoffLimitPerIndex" not in spec:
         spec |= {"backoffLimitPerIndex": spec.get("backoffLimit", defaults.BACKOFF_LIMIT), "backoffLimit": _NO_LIMIT}
@@ -54,7 +53,7 @@ def give_point(workload: Workload) -> Notes:
     source = f"metadata.annotations[{keys.SWEEP}]"
     written, job = annotations.get(sweep.INDEX, ""), workload.owning_job
     if not job or not written.isascii() or not written.isdigit() or len(written) > 6:
-        raise bad(
+        raise bad_sweep(
             source,
             f"this Pod has no index in the annotation {sweep.INDEX}, so it is no point of a sweep. If its Job got the"
             " sweep only after it was created, or was created while trialhook did not see it, delete the Job and create"
@@ -67,7 +66,7 @@ def give_point(workload: Workload) -> Notes:
     try:
         point = sweep.read(annotations[keys.SWEEP], annotations.get(keys.SWEEP_OPTIONS, "")).point(int(written))
     except ValueError as error:
-        raise bad(source, str(error)) from None
+        raise bad_sweep(source, str(error)) from None
     if point.values:
         # The whole sweep in each of its pods would grow with the square of its size.
         annotations |= {keys.SWEEP: sweep.OWN_INDEXES, keys.POINT: msgspec.json.encode(point).decode()}

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator
 
 from webhook.admission.mutations import shared_folders
 from webhook.admission.mutations.notes import Notes, warning
-from webhook.admission.trial import Trial
+from webhook.admission.trial import Trial, bad_sweep
 from webhook.contract import wrapper
-from webhook.errors import Denial
-from webhook.kube import Json, names
+from webhook.contract.parameters import SHELLS
+from webhook.kube import Json, defaults, names
 from webhook.kube.workloads import Workload, metadata
 
 # What the kubelet reads as an escape or a reference, and what only a shell would expand.
@@ -17,7 +17,7 @@ _DOLLAR = re.compile(r"\$\$|\$\((?P<kubelet>\w{1,128})\)|\$\{(?P<braced>\w{1,128
 _NAME_OF_OPTION = re.compile(r"(?:[-+~\w./@]{1,128}=)?")
 # After one of these words comes a script, or the arguments of a program that hands them to a shell.
 _STARTS_SCRIPT = re.compile(r"-[a-z]{0,8}c|--command|eval|envsubst|ssh|make|parallel")
-_SHELL = re.compile(r"(?:a|ba|da|k|z|fi|tc|c)?sh|su|runuser|script|flock")
+_TAKE_SCRIPTS = SHELLS | {"fish", "csh", "tcsh", "su", "runuser", "script", "flock"}  # after an option such as -c
 _MOST_TEXTS = 200
 _LONGEST_TEXT = 1024
 _RANDOM_ENDING = "x" * 5  # of a generateName
@@ -34,7 +34,7 @@ def check(workload: Workload, trial: Trial) -> Notes:
     for entry in trainer.get("env", ()):
         if entry["name"] in trial.points.variables:
             fix = "remove it there"
-            raise bad(source, f"{path}.env sets {entry['name']} too, and would hide the sweep's values; {fix}")
+            raise bad_sweep(source, f"{path}.env sets {entry['name']} too, and would hide the sweep's values; {fix}")
     if trial.points.size:
         yield from _check_references(path, trainer, trial, source)
     if workload.outermost["spec"]["completions"] > 1:
@@ -44,12 +44,12 @@ def check(workload: Workload, trial: Trial) -> Notes:
 def require_one_pod_for_each_point(workload: Workload, points: int, source: str) -> None:
     """Checks the `completions` that the Job came with, before the sweep sets it."""
     spec, path = workload.outermost["spec"], f"{workload.outermost_path}spec"
-    completions, parallelism = spec.get("completions"), spec.get("parallelism", 1)
+    completions, parallelism = spec.get("completions"), spec.get("parallelism", defaults.PARALLELISM)
     if completions is None or (completions, parallelism) == (1, 1):  # the API server's default
         return
     # Ranks must all run at once, and none can be retried alone.
     if 1 < completions <= parallelism and "backoffLimitPerIndex" not in spec:
-        raise bad(
+        raise bad_sweep(
             source,
             f"{path}.completions and parallelism run {completions} pods together, as the ranks of one run, but each"
             " point of a sweep is a single pod. Start the ranks inside one pod, as `torchrun --standalone` does, or"
@@ -57,11 +57,7 @@ def require_one_pod_for_each_point(workload: Workload, points: int, source: str)
             " leave it to the sweep to set completions",
         )
     if completions != points:
-        raise bad(source, f"it has {points} points, but {path}.completions is {completions}; remove completions")
-
-
-def bad(source: str, problem: str) -> Denial:
-    return Denial("bad_sweep", f"{source}: {problem}")
+        raise bad_sweep(source, f"it has {points} points, but {path}.completions is {completions}; remove completions")
 
 
 def _require_host_names(workload: Workload, source: str) -> None:
@@ -73,10 +69,10 @@ def _require_host_names(workload: Workload, source: str) -> None:
     ending += f"-{workload.outermost['spec']['completions'] - 1}"
     cause = f"each pod of a sweep takes its host name from metadata.{field}"
     if "." in name:
-        raise bad(source, f"{cause}, so that can have no dot; write {own[field].replace('.', '-')[:64]}")
+        raise bad_sweep(source, f"{cause}, so that can have no dot; write {own[field].replace('.', '-')[:64]}")
     if len(name + ending) > names.MAX_LABEL:
         most = names.MAX_LABEL - len(ending) - (0 if field == "name" else len(_RANDOM_ENDING))
-        raise bad(source, f"{cause}, with its index added; shorten it to {most} characters")
+        raise bad_sweep(source, f"{cause}, with its index added; shorten it to {most} characters")
 
 
 def _check_references(path: str, trainer: Json, trial: Trial, source: str) -> Notes:
@@ -93,7 +89,7 @@ def _check_references(path: str, trainer: Json, trial: Trial, source: str) -> No
             # Within a longer text it may well be meant for the program, as in a path or a template.
             is_whole_value = found.end() == len(text) and _NAME_OF_OPTION.fullmatch(text[: found.start()])
             if (is_whole_value or found["kubelet"]) and (knows_command or field.startswith("env")):
-                raise bad(source, problem)
+                raise bad_sweep(source, problem)
             yield warning(f"{source}: {problem}")
             break
 
@@ -123,10 +119,11 @@ def _texts_that_no_shell_reads(trainer: Json, trial: Trial) -> Iterator[tuple[st
 
 
 def _start_of_script(words: list[str]) -> int:
+    """The index of the first word after which a shell may read the rest; the number of words if there is none."""
     has_shell = False
     for place, word in enumerate(words):
         program = word.rpartition("/")[2]
         if _STARTS_SCRIPT.fullmatch(program) and (has_shell or not program.startswith("-")):
             return place
-        has_shell |= bool(_SHELL.fullmatch(program))
+        has_shell |= program in _TAKE_SCRIPTS
     return len(words)

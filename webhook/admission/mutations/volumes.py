@@ -14,13 +14,20 @@ _CODE_PATH = "/mnt/code"
 
 
 def mutate(workload: Workload, trial: Trial) -> Notes:
-    wanted, spec = trial.defaults, workload.spec
-    code = wanted.code
-    if not (wanted.volumes or wanted.volume_mounts or code):
-        return
+    wanted = trial.defaults
+    if wanted.volumes:
+        yield from _add_volumes(workload, trial)
+    if wanted.volume_mounts:
+        yield from _add_mounts(workload, trial)
+    if wanted.code:
+        yield from _mount_code(workload.spec, *workload.container(trial.container.value), wanted.code)
+
+
+def _add_volumes(workload: Workload, trial: Trial) -> Notes:
+    spec = workload.spec
     level = "restricted" if trial.security_level.value == "restricted" else trial.surroundings.pod_security
     volumes = {volume["name"]: volume for volume in spec.get("volumes", ())}
-    for name, (volume, source) in wanted.volumes.items():
+    for name, (volume, source) in trial.defaults.volumes.items():
         field = f"{workload.path}spec.volumes[{name}]"
         if name in volumes:
             if not _contains(volumes[name], volume):
@@ -28,14 +35,16 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
         elif not pod_security.allows_volume(level, volume):
             yield from left_out_loudly(field, f"Pod Security's {level} level forbids its kind of volume", source)
         else:
-            volumes[name] = volume
             spec.setdefault("volumes", []).append(volume if len(volume) > 1 else volume | {"emptyDir": {}})
             yield changed("a default volume", source)
 
+
+def _add_mounts(workload: Workload, trial: Trial) -> Notes:
+    volumes = {volume["name"] for volume in workload.spec.get("volumes", ())}
     path, container = workload.container(trial.container.value)
     mounted = {posixpath.normpath(mount["mountPath"]): mount for mount in container.get("volumeMounts", ())}
     devices = _devices(container)
-    for place, (mount, source) in wanted.volume_mounts.items():
+    for place, (mount, source) in trial.defaults.volume_mounts.items():
         field = f"{path}.volumeMounts[{mount['mountPath']}]"
         if written := mounted.get(place):
             if written["name"] != mount["name"] or written.get("subPath", "") != mount.get("subPath", ""):
@@ -47,8 +56,6 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
         else:
             container.setdefault("volumeMounts", []).append(mount)
             yield changed("a default mount", source)
-    if code:
-        yield from _mount_code(spec, path, container, code)
 
 
 def _contains(written: object, ours: object) -> bool:

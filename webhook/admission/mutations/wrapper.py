@@ -2,20 +2,20 @@
 
 import posixpath
 import re
+from collections.abc import Generator
 
 from webhook.admission.katib.argv import Argv, as_katib_reads
 from webhook.admission.mutations import collector as collector_volumes
 from webhook.admission.mutations import katib as katib_volumes
 from webhook.admission.mutations import shell as injected_shell
-from webhook.admission.mutations import threads
-from webhook.admission.mutations.notes import Notes, changed, warning
+from webhook.admission.mutations.notes import Note, Notes, changed, warning
 from webhook.admission.trial import Trial
 from webhook.contract import collector, keys, tekton, wrapper
 from webhook.contract.profile.settings import BUILT_IN
 from webhook.errors import Denial
 from webhook.kube import Json, defaults
 from webhook.kube.expansion import literal
-from webhook.kube.workloads import Workload
+from webhook.kube.workloads import Workload, command_line
 
 # An init system, or a script that signals its own process group.
 _MUST_BE_FIRST_PROCESS = re.compile(r"^(?:/init|/sbin/init|/\S*/systemd)(?: |$)|\bkill (?:-\S+ ){0,2}(?:0\b|-\$)")
@@ -28,57 +28,62 @@ def needs_command(workload: Workload, trial: Trial) -> bool:
 def mutate(workload: Workload, trial: Trial) -> Notes:
     if not trial.wraps_command:
         return
-    path, container = workload.container(trial.container.value)
-    source = _source_of_wrapper(trial)
-    if trial.is_wrapper_optional and (obstacle := _obstacle(container, trial)):
+    path, trainer = workload.container(trial.container.value)
+    if trial.is_wrapper_optional and (obstacle := _obstacle(trainer, trial)):
         effect = "if it is evicted and exits with 0, it is not run again" if trial.sweep else "it is left unwrapped"
         yield warning(f"{path}.command: {effect}, since {obstacle}")
         return
     shell = ["/bin/sh"]
     if trial.shell.value == "injected":
-        shell = [f"{injected_shell.inject(workload.spec, container, trial)['mountPath']}/busybox", "sh"]
+        shell = [f"{injected_shell.inject(workload.spec, trainer, trial)['mountPath']}/busybox", "sh"]
         yield changed("a shell for an image that has none", trial.shell.source)
 
-    command = container.get("command", [])
-    if earlier := wrapper.parse(command):
-        join = earlier.setting("join") or ""
-        argv = Argv(earlier.command, int(join) if re.fullmatch("[0-9]{1,6}", join) else None)
-    elif wrapper.is_among(command + container.get("args", [])):
-        return  # another injector has put its own program in front, and runs ours
-    elif trial.katib and any(
-        wrapper.KATIB_WORDS in word and "$$.pid" in word for word in command + container.get("args", [])
-    ):
-        yield warning(
-            f"{path}.command: Katib's own injector wrapped it first; `trialhook doctor` says how to remove that"
-        )
+    earlier = wrapper.parse(trainer.get("command", []))
+    argv = _argv_within(earlier) if earlier else (yield from _argv_to_wrap(path, trainer, trial, shell))
+    if argv is None:
         return
-    else:
-        from_image = [] if command else _image_words(path, container, trial)
-        if trial.argv.value == "katib" and not trial.is_wrapper_optional:
-            argv = as_katib_reads(from_image, container, shell)
-        else:
-            argv = Argv(from_image + command)
-        if argv.caveat:
-            yield warning(
-                f"{path}.command: {argv.caveat}, as Katib does; annotate {keys.ARGV}: exact to pass them as they are"
-            )
-        if from_image:
-            source += ", and the image's ENTRYPOINT and CMD"
-        yield from _warn_of_lost_variables(path, container)
+    settings = _settings(workload.spec, trainer, trial, argv, shell)
+    if earlier and (count := earlier.setting(wrapper.THREADS)):  # threads.py decides on that one
+        settings.append(f"{wrapper.THREADS}={count}")
+    wrapped = wrapper.Wrapped(shell, _script(workload.spec, trial, argv, earlier), settings, argv.command)
+    if wrapped != earlier:
+        trainer["command"] = wrapped.to_words()
+        yield _note(trial, argv)
 
-    settings = _settings(workload.spec, container, trial, argv, shell)
-    script = _script(workload.spec, trial, argv, earlier)
-    container["command"] = wrapper.Wrapped(shell, script, settings, argv.command).to_words()
-    limit = [f"threads={count}"] if (count := threads.for_wrapper(workload, trial)) else []
-    wrapped = wrapper.Wrapped(shell, script, settings + limit, argv.command).to_words()
-    if wrapped != command:
-        if trial.is_wrapper_optional:
-            yield changed("runs the command unchanged, and has it run again if it is interrupted", source)
-        else:
-            yield changed("runs the command unchanged, and tells the collector what it prints and how it ends", source)
-    container["command"] = wrapped
-    if limit and wrapped != command:
-        yield threads.note_for_wrapper(trial)
+
+def _argv_within(earlier: wrapper.Wrapped) -> Argv:
+    join = earlier.setting("join") or ""
+    return Argv(earlier.command, int(join) if re.fullmatch("[0-9]{1,6}", join) else None)
+
+
+def _argv_to_wrap(path: str, trainer: Json, trial: Trial, shell: list[str]) -> Generator[Note, None, Argv | None]:
+    """What the wrapper is to run, for a command that does not start with it. None if it is wrapped in another way."""
+    words = command_line(trainer)
+    if wrapper.is_among(words):  # another injector has put its own program in front, and runs ours
+        return None
+    if trial.katib and any(wrapper.KATIB_WORDS in word and "$$.pid" in word for word in words):
+        fix = "`trialhook doctor` says how to remove that"
+        yield warning(f"{path}.command: Katib's own injector wrapped it first; {fix}")
+        return None
+    from_image = [] if trainer.get("command") else _image_words(path, trainer, trial)
+    if trial.argv.value == "katib" and not trial.is_wrapper_optional:
+        argv = as_katib_reads(from_image, trainer, shell)
+    else:
+        argv = Argv(from_image + trainer.get("command", []))
+    if argv.caveat:
+        fix = f"annotate {keys.ARGV}: exact to pass them as they are"
+        yield warning(f"{path}.command: {argv.caveat}, as Katib does; {fix}")
+    yield from _warn_of_lost_variables(path, trainer)
+    return argv._replace(is_from_image=True) if from_image else argv
+
+
+def _note(trial: Trial, argv: Argv) -> Note:
+    if trial.is_wrapper_optional:
+        purpose = "has it run again if it is interrupted"
+    else:
+        purpose = "tells the collector what it prints and how it ends"
+    source = _source_of_wrapper(trial) + (", and the image's ENTRYPOINT and CMD" if argv.is_from_image else "")
+    return changed(f"runs the command unchanged, and {purpose}", source)
 
 
 def _source_of_wrapper(trial: Trial) -> str:
@@ -92,7 +97,7 @@ def _source_of_wrapper(trial: Trial) -> str:
 def _obstacle(container: Json, trial: Trial) -> str | None:
     """Why a wrapper could keep this container from running as it does bare, with the fix; None if nothing says so."""
     words = container.get("command", [])
-    if wrapper.is_among(words + container.get("args", [])):
+    if wrapper.is_among(command_line(container)):
         return None
     if not words and (image := trial.images.get(container["name"])):
         words = [*image.entrypoint, *(container.get("args") or image.cmd)]

@@ -5,7 +5,7 @@ from webhook.admission.pipeline.admission import Admission
 from webhook.admission.pipeline.record import Record
 from webhook.admission.resolve.context import Request
 from webhook.contract import wrapper
-from webhook.kube.workloads import Workload
+from webhook.kube.workloads import Workload, command_line
 
 
 def is_copy(workload: Workload, record: Record) -> bool:
@@ -39,5 +39,7 @@ async def admit(workload: Workload, written: Workload, record: Record, request: 
 
 def _is_wrapped_again(workload: Workload) -> bool:
     """Whether another injector has put its program in front of our wrapper. We could not take the wrapper out then."""
-    commands = ((each.get("command", []), each.get("args", [])) for each in workload.spec["containers"])
-    return any(wrapper.is_among(command + args) and not wrapper.parse(command) for command, args in commands)
+    return any(
+        wrapper.is_among(command_line(each)) and not wrapper.parse(each.get("command", []))
+        for each in workload.spec["containers"]
+    )

@@ -1,4 +1,4 @@
-"""Who created a trial. The annotation holds the API server's word, whatever the workload came with."""
+"""Who created a trial. The annotation holds the user that the API server names, whatever the workload came with."""
 
 from webhook.admission.mutations.notes import Notes, changed
 from webhook.admission.resolve.context import Request
@@ -11,9 +11,9 @@ JOB_CONTROLLERS = ("system:serviceaccount:kube-system:job-controller", "system:k
 
 
 def record(workload: Workload, trial: Trial, request: Request) -> Notes:
-    """Names the creator on a new trial, unless the request can only be a go-between's or there will be no result."""
-    is_go_between = trial.katib or workload.is_nested or (workload.owning_job and request.user in JOB_CONTROLLERS)
-    _set(workload, None if is_go_between or trial.is_long_running else request.user)
+    """Names the creator on a new trial, unless a controller creates it for somebody else or there will be no result."""
+    is_by_controller = trial.katib or workload.is_nested or (workload.owning_job and request.user in JOB_CONTROLLERS)
+    _set(workload, None if is_by_controller or trial.is_long_running else request.user)
     yield changed("a result says who created the trial", BUILT_IN)
 
 

@@ -1,11 +1,12 @@
-"""Runs the mutations on one workload, and looks its images up between their two phases."""
+"""Resolves one workload and runs the mutations on it. Its images are looked up between their two phases."""
 
 from msgspec import structs
 
 from webhook.admission import mutations
+from webhook.admission.mutations.metadata import hand_down_opt_out
 from webhook.admission.pipeline import explain
 from webhook.admission.pipeline.admission import Admission
-from webhook.admission.resolve import images
+from webhook.admission.resolve import Resolved, images, resolve
 from webhook.admission.resolve.context import Request
 from webhook.admission.trial import Trial
 from webhook.contract.profile import merging
@@ -13,6 +14,17 @@ from webhook.kube.workloads import Workload
 
 _VALUES_PER_ENTRY = 3  # a variable is a map, a name and a value
 _ADDED_TO_PODS = "Katib's collector, its volumes and the wrapper are added to each Pod, where no queue counts them"
+
+
+async def resolve_or_skip(workload: Workload, request: Request, admission: Admission) -> Resolved | None:
+    """The workload's Trial. If it is none, `admission` is told why, and an opt-out is handed down to its pods."""
+    resolved = await resolve(workload, request)
+    if isinstance(resolved, Resolved):
+        return resolved
+    admission.skip(resolved)
+    if resolved.opt_out and not request.katib_only:
+        admission.run(hand_down_opt_out(workload, resolved.opt_out), workload)
+    return None
 
 
 async def mutate(workload: Workload, trial: Trial, request: Request, admission: Admission) -> None:

@@ -1,11 +1,10 @@
 """A new workload: it is resolved to a Trial, mutated, and given a record of what was done."""
 
-from webhook.admission.mutations import metadata, sweep
+from webhook.admission.mutations import sweep
 from webhook.admission.pipeline import creators, reporting
 from webhook.admission.pipeline.admission import Admission
-from webhook.admission.pipeline.mutating import mutate
+from webhook.admission.pipeline.mutating import mutate, resolve_or_skip
 from webhook.admission.pipeline.record import Record
-from webhook.admission.resolve import NotATrial, resolve
 from webhook.admission.resolve.context import Request
 from webhook.kube.workloads import Workload
 
@@ -25,11 +24,7 @@ async def admit(
 
 async def make_trial(workload: Workload, request: Request, admission: Admission) -> bool:
     """Mutates the workload. Returns False if it is not to be a trial."""
-    resolved = await resolve(workload, request)
-    if isinstance(resolved, NotATrial):
-        admission.skip(resolved)
-        if resolved.opt_out and not request.katib_only:
-            admission.run(metadata.hand_down_opt_out(workload, resolved.opt_out), workload)
+    if (resolved := await resolve_or_skip(workload, request, admission)) is None:
         return False
     unmutated = workload.copy() if resolved.reporting else None
     await mutate(workload, resolved.trial, request, admission)

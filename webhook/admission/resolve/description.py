@@ -11,13 +11,12 @@ from webhook.admission.resolve.context import Request
 from webhook.admission.resolve.owners import Owners
 from webhook.admission.resolve.profiles import Profile
 from webhook.admission.resolve.selection import Selection, Subject
-from webhook.admission.trial import Collection, Katib, Trial
+from webhook.admission.trial import Collection, Katib, Trial, bad_sweep
 from webhook.contract import katib as katib_names
 from webhook.contract import keys, neighbours, wrapper
 from webhook.contract.profile.model import ArgvMode, Defaults, SecurityLevel, ShellMode, strictest
 from webhook.contract.profile.placement import PreemptionMode
 from webhook.contract.profile.settings import BUILT_IN, Setting, Settings
-from webhook.errors import Denial
 from webhook.kube.defaults import RESTART_POLICY
 from webhook.kube.workloads import JOB_CONTROLLERS_LABELS, Workload, metadata
 
@@ -75,7 +74,7 @@ async def describe_job_pod(candidate: Candidate, from_template: frozenset[str]) 
     has_new_level = bool(chosen.merged.defaults.security.level)
     trial = structs.replace(
         trial,
-        is_from_template=True,
+        is_settled_by_job=True,
         threads=all_profiles.defaults.threads,
         hardened_already=frozenset() if has_new_level else from_template,
         pod_user=all_profiles.defaults.security.run_as_user,
@@ -84,7 +83,7 @@ async def describe_job_pod(candidate: Candidate, from_template: frozenset[str]) 
 
 
 async def _trial(candidate: Candidate, subject: Subject, chosen: Selection, *, may_collect: bool) -> Trial:
-    workload, request, requested, owners, namespace_labels, katib = candidate
+    workload, request, requested, owners, namespace_labels, _ = candidate
     asked, defaults = candidate.annotations, chosen.defaults
     sweep = asked.get(keys.SWEEP)
     is_primary_pod = _is_primary_pod(candidate, subject, chosen)
@@ -93,13 +92,9 @@ async def _trial(candidate: Candidate, subject: Subject, chosen: Selection, *, m
     warnings = [*requested.warnings, *owners.warnings, *_broken_profiles(chosen)]
     warnings += identity.warn_if_guessed(workload, chosen.container)
 
-    collection = None
-    if katib and owners.katib_trial:
-        warnings += metrics.ignored_for_katib(asked, katib)
-        if is_primary_pod and may_collect:
-            katib = await katib_objects.with_collector(katib, owners.katib_trial[1], request)
-    elif may_collect:
-        collection = metrics.plan(workload, asked, chosen, owners, warnings, is_primary_pod=is_primary_pod)
+    katib, collection = await _collectors(
+        candidate, chosen, warnings, is_primary_pod=is_primary_pod, may_collect=may_collect
+    )
     retries_interruptions = may_collect and _retries_interruptions(candidate, defaults)
     shell = _shell(asked, defaults, collection, katib, retries_interruptions=retries_interruptions)
     ids = identity.ids(workload, owners, subject.labels[keys.TRIAL].value, is_sweep=sweep is not None)
@@ -118,7 +113,7 @@ async def _trial(candidate: Candidate, subject: Subject, chosen: Selection, *, m
         is_long_running=neighbours.serves(workload, owners.kinds(workload)),
         is_initializer=candidate.is_initializer,
         kueue_owner=owners.kueue_owner(workload),
-        is_from_template=_is_of_existing_job(candidate),
+        is_settled_by_job=_is_settled_by_job(candidate),
         sweep=sweep,
         points=annotations.sweep_points(asked),
         collection=collection,
@@ -140,20 +135,34 @@ async def _trial(candidate: Candidate, subject: Subject, chosen: Selection, *, m
     )
 
 
-def _is_of_existing_job(candidate: Candidate) -> bool:
-    """Whether it is a Job's Pod, unless we may change only the Pods of that Job."""
+async def _collectors(
+    candidate: Candidate, chosen: Selection, warnings: list[str], *, is_primary_pod: bool, may_collect: bool
+) -> tuple[Katib | None, Collection | None]:
+    """What Katib's collector and ours are to do. A trial of Katib's never has ours."""
+    katib, owners, asked = candidate.katib, candidate.owners, candidate.annotations
+    if katib and owners.katib_trial:
+        warnings += metrics.ignored_for_katib(asked, katib)
+        if is_primary_pod and may_collect:
+            katib = await katib_objects.with_collector(katib, owners.katib_trial[1], candidate.request)
+        return katib, None
+    if not may_collect:
+        return None, None
+    return None, metrics.plan(candidate.workload, asked, chosen, owners, warnings, is_primary_pod=is_primary_pod)
+
+
+def _is_settled_by_job(candidate: Candidate) -> bool:
+    """Whether it is the Pod of a Job that we could have changed. We change none with --no-jobs, nor a prebuilt one."""
     if not candidate.workload.owning_job or not candidate.request.context.mutates_jobs:
         return False
-    return neighbours.PREBUILT_LABEL not in metadata(candidate.owners.job_of(candidate.workload) or {}).get(
-        "labels", ()
-    )
+    job = candidate.owners.job_of(candidate.workload) or {}
+    return neighbours.PREBUILT_LABEL not in metadata(job).get("labels", ())
 
 
 def _selection_subject(candidate: Candidate) -> Subject:
     """What the profiles are selected for. Denies a sweep that cannot be one."""
     sweep, katib = candidate.annotations.get(keys.SWEEP), candidate.katib
     if sweep and (problem := _why_no_sweep(candidate)):
-        raise Denial("bad_sweep", f"{sweep.source}: {problem}")
+        raise bad_sweep(sweep.source, problem)
     container = (katib and katib.container) or candidate.annotations.get(keys.PRIMARY_CONTAINER)
     return Subject(candidate.workload, candidate.request, _own_labels(candidate), container, sweep is not None)
 

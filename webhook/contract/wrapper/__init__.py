@@ -14,6 +14,7 @@ _END_OF_SETTINGS = "--"
 _LONGEST_WRAPPER = 24  # words
 _MARK = "_th_dir"  # in the script of each release, and in the stub
 KATIB_WORDS = "echo completed > "  # Katib's collector looks for the process that has these in its command line
+THREADS = "threads"  # the setting that says how many threads the trainer should use
 RETRY = "retry"  # the setting with which an interrupted trainer fails its container
 
 # wrapper.sh has these two lists as well. MKL, OpenBLAS and NumExpr follow OMP_NUM_THREADS; their own variables would
