@@ -1,6 +1,6 @@
 """The failures that we explain to someone. Each message names the field or object, the cause and the fix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class Failure(Exception):
@@ -32,6 +32,17 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
+
+
+def shortened(text: str, longest: int) -> str:
+    """`text`, with its middle cut out if it is too long, since paths mostly differ at the end."""
+    return text if len(text) <= longest else f"{text[: longest // 2 - 1]}…{text[-longest // 2 :]}"
+
+
+def first_few(names: Sequence[object], most: int) -> str:
+    """Such as "a, b and 3 more"."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(str, names[:most])) + more
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -30,10 +30,9 @@ MESH = PROXIES | MESH_SETUP | {"istio-validation"}
 
 # Each run that these start is a trial of its own.
 SCHEDULES = frozenset({"CronJob", "CronWorkflow", "ScheduledWorkflow", "RayCronJob", "AdvancedCronJob"})
-# The pods of one of these are the ranks of one run.
-DISTRIBUTED = frozenset(
-    {"JobSet", "TrainJob", "PyTorchJob", "TFJob", "MPIJob", "XGBoostJob", "PaddleJob", "JAXJob", "MXJob"}
-)
+KUBEFLOW_JOBS = ("PyTorchJob", "TFJob", "MPIJob", "XGBoostJob", "PaddleJob", "JAXJob", "MXJob")
+DISTRIBUTED = frozenset({"JobSet", "TrainJob", *KUBEFLOW_JOBS})  # the pods of one of these are the ranks of one run
+JOBSET_LABELS = ("jobset.sigs.k8s.io/jobset-name", "jobset.sigs.k8s.io/jobset-uid")
 
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 PREBUILT_LABEL = "kueue.x-k8s.io/prebuilt-workload-name"  # its Workload was made first, as on a MultiKueue worker
@@ -48,14 +47,17 @@ OWNER_LABELS = (QUEUE_LABEL, PREBUILT_LABEL, TRAIN_JOB_STEP)  # those that an ad
 _VOLCANO_GROUP = "batch.volcano.sh/"  # its kind is named Job too
 
 TEKTON_STEP = "step-"  # what Tekton puts before a step's name to name its container
-_ARGO_STEP = "workflows.argoproj.io/node-name"  # such as "wf[0].train(2)" for a second retry
+TASK_RUN_LABEL = "tekton.dev/taskRun"
+ARGO_STEP = "workflows.argoproj.io/node-name"  # an annotation, such as "wf[0].train(2)" for a second retry
 # The labels or annotations with which each controller numbers its pods.
+KUBEFLOW_RANK = ("training.kubeflow.org/replica-type", "training.kubeflow.org/replica-index")
+VOLCANO_RANK = ("volcano.sh/task-spec", "volcano.sh/task-index")
 _RANK_MARKS = (
-    ("training.kubeflow.org/replica-type", "training.kubeflow.org/replica-index"),
-    ("volcano.sh/task-spec", "volcano.sh/task-index"),
+    KUBEFLOW_RANK,
+    VOLCANO_RANK,
     ("ray.io/group", "ray.io/worker-group-replica-index", "ray.io/replica-host-index"),
     ("ray.io/group", "ray.io/worker-group-replica-index"),
-    ("tekton.dev/taskRun",),
+    (TASK_RUN_LABEL,),
 )
 
 _GPU = re.compile(r"[^/]+/(?:[vp]?gpu(?:\..+)?|mig-.+|vgpu-number)|gpu\.intel\.com/(?:i915|xe)")
@@ -67,7 +69,7 @@ def is_gpu(resource: str) -> bool:
 
 
 def is_tektons(workload: Workload) -> bool:
-    return "TaskRun" in workload.controller_kinds or "tekton.dev/taskRun" in _labels(workload)
+    return "TaskRun" in workload.controller_kinds or TASK_RUN_LABEL in _labels(workload)
 
 
 def is_volcanos(workload: Workload) -> bool:
@@ -122,7 +124,7 @@ def rank_of(pod: Workload) -> str | None:
     """What tells a Pod from its owner's other pods and stays the same when it is retried; None if nothing does."""
     own = metadata(pod.pod)
     marks: dict[str, str] = own.get("annotations", {}) | own.get("labels", {})
-    if step := marks.get(_ARGO_STEP):
+    if step := marks.get(ARGO_STEP):
         return re.sub(r"\(\d+\)", "", step)
     if marks.get("ray.io/node-type") == "head":
         return "head"

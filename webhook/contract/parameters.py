@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from webhook.contract.masking import is_secret, masked_text, masked_value, masked_words
 from webhook.contract.wrapper import wrapper_length
+from webhook.errors import shortened
 from webhook.kube import Json
 from webhook.kube.expansion import expand
 
@@ -82,7 +83,7 @@ def _literal_variables(container: Json, swept: Container[str]) -> dict[str, str]
         if name not in swept:
             is_script = _CODE.search(value) or (_CODE_VARIABLE.search(name) and " " in value)
             value = _hashed(text) if is_script else masked_value(name, value)
-        env[name] = _shortened(value, _LONGEST_VALUE)
+        env[name] = shortened(value, _LONGEST_VALUE)
     return env
 
 
@@ -159,11 +160,11 @@ def _arguments(words: list[str], swept_values: Container[str]) -> Iterator[Param
             values.setdefault(option or f"#{next(places)}", []).append(word)
     for name, given in values.items():
         if name.startswith("#"):
-            text = _shortened(given[0] if given[0] in swept_values else masked_text(given[0]), _LONGEST_WORD)
+            text = shortened(given[0] if given[0] in swept_values else masked_text(given[0]), _LONGEST_WORD)
             yield Parameter(name, text, text)
         elif given:
             value = " ".join(given)
-            value = _shortened(value if value in swept_values else masked_value(name, value), _LONGEST_VALUE)
+            value = shortened(value if value in swept_values else masked_value(name, value), _LONGEST_VALUE)
             yield Parameter(name, value, name + separators.get(name, " ") + value)
         else:
             yield Parameter(name, "true", name)
@@ -183,8 +184,3 @@ def _bounded(parameters: Iterable[Parameter]) -> Iterator[Parameter]:
         if (left := left - len(parameter.name) - len(parameter.value)) < 0:
             return
         yield parameter
-
-
-def _shortened(text: str, longest: int) -> str:
-    """Cuts the middle out of a long text, since paths mostly differ at the end."""
-    return text if len(text) <= longest else f"{text[: longest // 2 - 1]}…{text[-longest // 2 :]}"

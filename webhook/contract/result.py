@@ -45,7 +45,9 @@ class Usage(Struct, frozen=True, omit_defaults=True, rename="camel"):
 
     peak_memory_bytes: int | None = None
     cpu_seconds: float | None = None
-    cached_bytes: int | None = None  # of files, at its end. The peak counts them, though the kernel can drop them
+    cached_bytes: int | None = (
+        None  # the file cache at its end, which is part of the peak but which the kernel can drop
+    )
 
     @classmethod
     def of_all(cls, usages: Sequence["Usage"]) -> "Usage | None":
@@ -210,7 +212,7 @@ def read(fields: dict[str, Any]) -> Result:
 
 def _read_usage(fields: dict[str, object]) -> Usage | None:
     sizes = map(fields.get, ("peakMemoryBytes", "cachedBytes"))
-    peak, cached = (size if _is_step(size) and size > 0 else None for size in sizes)
+    peak, cached = (size if _is_whole(size) and size > 0 else None for size in sizes)
     seconds = _number(fields.get("cpuSeconds"))
     usage = Usage(peak, seconds if seconds and 0 < seconds < 2**63 else None, cached)
     return usage if usage != Usage() else None
@@ -223,10 +225,10 @@ def _read_metric(fields: dict[str, object]) -> Metric | None:
     values = [value for value in map(_number, _items(fields.get("curve"))) if value is not None]
 
     def for_each_value(key: str) -> list[Any]:
-        found = [each for each in _items(fields.get(key)) if _is_step(each) or _is_epoch(each)]
+        found = [each for each in _items(fields.get(key)) if _is_whole(each) or _is_fraction(each)]
         return found if len(found) == len(values) else []
 
-    count, resumed = (each if _is_step(each) and each > 0 else None for each in map(fields.get, ("count", "resumed")))
+    count, resumed = (each if _is_whole(each) and each > 0 else None for each in map(fields.get, ("count", "resumed")))
     unit, steps, reports = fields.get("unit"), for_each_value("steps"), for_each_value("reports")
     if (unit == "report" and not _are_report_numbers(steps)) or unit not in ("step", "epoch", "report"):
         unit = ""
@@ -243,19 +245,19 @@ def _read_metric(fields: dict[str, object]) -> Metric | None:
         reports=reports if _are_report_numbers(reports) else [],
         resumed=resumed,
         unsure=fields.get("unsure") is True,
-        bests=[(step, best) for step, value in pairs if _is_step(step) and (best := _number(value)) is not None],
+        bests=[(step, best) for step, value in pairs if _is_whole(step) and (best := _number(value)) is not None],
     )
 
 
 def _are_report_numbers(numbers: list[Any]) -> bool:
-    return all(map(_is_step, numbers)) and all(before < after for before, after in itertools.pairwise([0, *numbers]))
+    return all(map(_is_whole, numbers)) and all(before < after for before, after in itertools.pairwise([0, *numbers]))
 
 
-def _is_step(value: object) -> TypeGuard[int]:
+def _is_whole(value: object) -> TypeGuard[int]:
     return type(value) is int and abs(value) < 2**63
 
 
-def _is_epoch(value: object) -> TypeGuard[float]:
+def _is_fraction(value: object) -> TypeGuard[float]:
     return type(value) is float and abs(value) < 2**63
 
 

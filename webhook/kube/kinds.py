@@ -18,4 +18,5 @@ class Kind(NamedTuple):
 
 PODS = Kind("v1", "Pod", "pods")
 JOBS = Kind("batch/v1", "Job", "jobs")
+DEPLOYMENTS = Kind("apps/v1", "Deployment", "deployments")
 EVENTS = Kind("v1", "Event", "events")

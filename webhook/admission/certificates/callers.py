@@ -13,9 +13,9 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from time import monotonic
 
-from webhook.admission.certificates.shared import REGISTRATION, ROUND_SECONDS
+from webhook.admission.certificates.shared import REGISTRATION, ROUND_SECONDS, patch_registration
 from webhook.kube import Json
-from webhook.kube.client.api import JSON_PATCH, Api, ApiError
+from webhook.kube.client.api import Api, ApiError
 from webhook.kube.kinds import PODS
 from webhook.log import log
 
@@ -151,9 +151,7 @@ class SecretPath:
             if registration["webhooks"][index]["clientConfig"]["service"].get("path") != path
         ]
         if patch:
-            version = registration["metadata"]["resourceVersion"]
-            patch.append({"op": "replace", "path": "/metadata/resourceVersion", "value": version})
-            await self._api.request("PATCH", REGISTRATION, patch, content_type=JSON_PATCH)
+            await patch_registration(self._api, registration, patch)
             log("info", "secret path written")
 
 

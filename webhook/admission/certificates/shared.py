@@ -43,6 +43,16 @@ def bundle_of(entry: Json) -> bytes:
     return base64.b64decode(entry["clientConfig"].get("caBundle", ""))
 
 
+async def patch_registration(api: Api, registration: Json, patch: list[Json]) -> None:
+    """Applies a JSON patch. Raises ApiError, with 409 if the registration has changed since it was read."""
+    version = {
+        "op": "replace",
+        "path": "/metadata/resourceVersion",
+        "value": registration["metadata"]["resourceVersion"],
+    }
+    await api.request("PATCH", REGISTRATION, [*patch, version], content_type=JSON_PATCH)
+
+
 class SharedCertificate:
     def __init__(self, api: Api, namespace: str) -> None:
         self._api = api
@@ -103,9 +113,7 @@ class SharedCertificate:
             if set(split(bundle)) != set(wanted)
         ]
         if patch:
-            version = registration["metadata"]["resourceVersion"]
-            patch.append({"op": "replace", "path": "/metadata/resourceVersion", "value": version})
-            await self._api.request("PATCH", REGISTRATION, patch, content_type=JSON_PATCH)
+            await patch_registration(self._api, registration, patch)
             log("info", "caBundle written", authorities=len(wanted))
         return set(wanted)
 

@@ -9,7 +9,6 @@ from webhook.errors import BadInput, Denial
 from webhook.kube import Json, documents, quantities, shape
 from webhook.kube.workloads import RESOURCES
 
-_KEY = "katib-config.yaml"
 _SHAPE: shape.Fields = {
     "runtime": {
         "metricsCollectors": [
@@ -45,10 +44,10 @@ class CollectorConfig(NamedTuple):
 
 def collector_config(config_map: Json, kind: str, namespace: str) -> CollectorConfig:
     data = config_map.get("data")
-    text = data.get(_KEY) if isinstance(data, dict) else None
+    text = data.get(katib.CONFIG_KEY) if isinstance(data, dict) else None
     try:
         if not isinstance(text, str):
-            raise BadInput(f"it has no key {_KEY}; restore it from Katib's manifests")
+            raise BadInput(f"it has no key {katib.CONFIG_KEY}; restore it from Katib's manifests")
         return _read(text, kind)
     except (BadInput, Denial) as error:
         raise Denial("katib_config", f"ConfigMap {namespace}/{katib.CONFIG_MAP}: {error}") from None
@@ -56,8 +55,8 @@ def collector_config(config_map: Json, kind: str, namespace: str) -> CollectorCo
 
 @functools.lru_cache(maxsize=16)
 def _read(text: str, kind: str) -> CollectorConfig:
-    config: Json = next(iter(documents.parse(text.encode(), _KEY)), {})
-    shape.check({_KEY: config}, {_KEY: _SHAPE})
+    config: Json = next(iter(documents.parse(text.encode(), katib.CONFIG_KEY)), {})
+    shape.check({katib.CONFIG_KEY: config}, {katib.CONFIG_KEY: _SHAPE})
     entries = (config or {}).get("runtime", {}).get("metricsCollectors", ())
     entry = next((each for each in reversed(entries) if each.get("kind") == kind), None)
     if entry is None:

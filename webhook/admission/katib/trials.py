@@ -4,7 +4,7 @@ import posixpath
 
 from webhook.admission.katib.config import CollectorConfig, Installation, collector_config
 from webhook.admission.trial import Katib, KatibCollector
-from webhook.contract.katib import TRIAL_LABEL
+from webhook.contract.katib import DATABASE_FLAG, TRIAL_LABEL
 from webhook.contract.profile.settings import Setting
 from webhook.errors import Denial, suggest
 from webhook.kube import Json, Snapshot, names, shape
@@ -141,7 +141,7 @@ def _arguments(
     if not objective.get("objectiveMetricName"):
         raise Denial("katib_trial", f"{katib.source}: spec.objective.objectiveMetricName is missing; name the metric")
     metrics = ";".join([objective["objectiveMetricName"], *objective.get("additionalMetricNames", ())])
-    args = ["-t", katib.name, "-m", metrics, "-o-type", objective.get("type", ""), "-s-db", db_manager]
+    args = ["-t", katib.name, "-m", metrics, "-o-type", objective.get("type", ""), DATABASE_FLAG, db_manager]
     if path:
         args += ["-path", path]
     if filters := source.get("filter", {}).get("metricsFormat"):

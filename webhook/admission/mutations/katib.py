@@ -4,6 +4,7 @@ from webhook.admission.mutations import added
 from webhook.admission.mutations.collector import warn_of_failure_rules
 from webhook.admission.mutations.notes import Notes, changed, warning
 from webhook.admission.trial import KatibCollector, Trial
+from webhook.contract.katib import DATABASE_FLAG
 from webhook.contract.neighbours import PROXIES
 from webhook.errors import Denial
 from webhook.kube import Json, mounts, pod_security
@@ -16,7 +17,7 @@ def add_collector(workload: Workload, trial: Trial) -> Notes:
     spec, source = workload.spec, trial.katib.source
     _, primary = workload.container(trial.container.value)
     collector = named(spec["containers"], wanted.container["name"])
-    is_foreign = collector is not None and not wanted.is_custom and "-s-db" not in collector.get("args", ())
+    is_foreign = collector is not None and not wanted.is_custom and DATABASE_FLAG not in collector.get("args", ())
     if is_foreign or collector is primary or named(spec.get("initContainers"), wanted.container["name"]):
         problem = f"a container is named {wanted.container['name']}, like the collector of {source}"
         raise Denial("katib_trial", f"{workload.path}spec: {problem}; rename one of them")

@@ -10,7 +10,7 @@ from webhook.admission.resolve import NotATrial, Resolved, resolve
 from webhook.admission.resolve.context import Request
 from webhook.admission.resolve.profiles import Profile
 from webhook.contract import keys, limits
-from webhook.errors import Denial, Overloaded
+from webhook.errors import Denial, Overloaded, first_few
 from webhook.kube.workloads import Workload
 
 _SECONDS_EACH = 2  # a profile that only reports must not hold an admission up for long
@@ -47,6 +47,5 @@ async def _findings(profile: Profile, workload: Workload, mutated: Workload, req
 
 
 def _untried(profiles: list[Profile]) -> str:
-    more = f" and {len(profiles) - 1} more" if len(profiles) > 1 else ""
     why = "each report costs an admission, and this one has had its share; preview them, or let fewer report"
-    return f"{profiles[0].source}{more} (mode: report) went untried: {why}"
+    return f"{first_few([each.source for each in profiles], 1)} (mode: report) went untried: {why}"

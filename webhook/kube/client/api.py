@@ -19,6 +19,7 @@ from webhook.kube.client.transport import Transport, for_context, for_pod
 JSON = "application/json"
 APPLY = "application/apply-patch+yaml"
 MERGE_PATCH = "application/merge-patch+json"
+STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 JSON_PATCH = "application/json-patch+json"
 METADATA_ONLY = f"{JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{JSON}"
 _PAGE_OBJECTS, _PAGE_BYTES = 500, 8 << 20

@@ -2,11 +2,16 @@
 
 import asyncio
 
-from webhook.kube.client.api import Api, ApiError
+from webhook.kube import Json
+from webhook.kube.client.api import STRATEGIC_PATCH, Api, ApiError
 from webhook.kube.kinds import PODS
 
-_STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 _AT_ONCE = 16
+
+
+def removal_of(finalizer: str) -> Json:
+    """The strategic merge patch that removes one finalizer, and leaves the others."""
+    return {"metadata": {"$deleteFromPrimitiveList/finalizers": [finalizer]}}
 
 
 async def held_pods(api: Api, finalizer: str, namespace: str = "") -> list[tuple[str, str]]:
@@ -21,13 +26,13 @@ async def held_pods(api: Api, finalizer: str, namespace: str = "") -> list[tuple
 
 async def release_pods(api: Api, finalizer: str) -> int:
     """Removes the finalizer from every Pod, and returns how many had it. Raises ApiError only after trying them all."""
-    change = {"metadata": {"$deleteFromPrimitiveList/finalizers": [finalizer]}}
+    change = removal_of(finalizer)
     limit, errors = asyncio.Semaphore(_AT_ONCE), list[ApiError]()
 
     async def release(namespace: str, name: str) -> None:
         try:
             async with limit:
-                await api.request("PATCH", PODS.path(namespace, name), change, content_type=_STRATEGIC_PATCH)
+                await api.request("PATCH", PODS.path(namespace, name), change, content_type=STRATEGIC_PATCH)
         except ApiError as error:
             if error.status != 404:
                 errors.append(error)

@@ -7,7 +7,7 @@ import contextlib
 
 import msgspec
 
-from webhook.contract.katib import CONFIG_MAP
+from webhook.contract.katib import CONFIG_KEY, CONFIG_MAP
 from webhook.errors import BadInput, Failure
 from webhook.kube import Json, documents
 from webhook.kube.client.api import Api
@@ -101,7 +101,7 @@ def _with_current_ca(entry: Json, siblings: list[Json]) -> Json:
 async def _generates_certificates(api: Api, namespace: str | None) -> bool:
     """Whether Katib's config turns its own certificate generator on."""
     config_map = objects.reference("v1", "ConfigMap", CONFIG_MAP, namespace or DEFAULT_NAMESPACE)
-    text = (await api.get(objects.path(config_map)) or {}).get("data", {}).get("katib-config.yaml", "")
+    text = (await api.get(objects.path(config_map)) or {}).get("data", {}).get(CONFIG_KEY, "")
     with contextlib.suppress(BadInput, LookupError, TypeError, AttributeError):
         generator = documents.parse(text.encode(), CONFIG_MAP)[0]["init"]["certGenerator"]
         return any(generator.get(key) for key in ("enable", "webhookServiceName", "webhookSecretName"))

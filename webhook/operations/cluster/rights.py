@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from webhook.errors import Failure
+from webhook.errors import Failure, first_few
 from webhook.kube import Json
 from webhook.kube.client.api import Api
 from webhook.operations.cluster import objects
@@ -60,8 +60,7 @@ async def missing_from_account(api: Api, home: str, wanted: Iterable[Right], nam
 
 def summary(rights: list[Right]) -> str:
     """Return the first few rights in words, with a count of the rest."""
-    more = f" and {len(rights) - _MAX_NAMED} more" if len(rights) > _MAX_NAMED else ""
-    return ", ".join(map(str, rights[:_MAX_NAMED])) + more
+    return first_few(rights, _MAX_NAMED)
 
 
 async def _denied(api: Api, wanted: Iterable[Right], kind: str, subject: Json) -> list[Right]:

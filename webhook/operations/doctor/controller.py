@@ -4,6 +4,7 @@ import json
 from collections.abc import AsyncIterator
 
 from webhook.contract import keys
+from webhook.errors import first_few
 from webhook.kube import Json
 from webhook.kube.client import finalizers
 from webhook.kube.client.api import METADATA_ONLY
@@ -34,13 +35,11 @@ async def check_controller(inspection: Inspection) -> AsyncIterator[Finding]:
 
 
 async def _held_pods(inspection: Inspection) -> Finding | None:
-    only = inspection.only_namespace["metadata"]["name"] if inspection.only_namespace else ""
-    held = await finalizers.held_pods(inspection.api, keys.RESULT_FINALIZER, only)
+    held = await finalizers.held_pods(inspection.api, keys.RESULT_FINALIZER, inspection.only_name)
     if not held:
         return None
-    more = f" and {len(held) - _MAX_NAMED} more" if len(held) > _MAX_NAMED else ""
-    names = ", ".join(map("/".join, held[:_MAX_NAMED])) + more
-    release = json.dumps({"metadata": {"$deleteFromPrimitiveList/finalizers": [keys.RESULT_FINALIZER]}})
+    names = first_few(["/".join(each) for each in held], _MAX_NAMED)
+    release = json.dumps(finalizers.removal_of(keys.RESULT_FINALIZER))
     return failed(
         f"none runs, so these Pods cannot be deleted: {names}",
         f"start the controller; or give up their results, each with "

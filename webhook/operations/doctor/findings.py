@@ -36,3 +36,8 @@ class Inspection:
     registration: Json | None
     deployment: Json | None  # the webhook's
     only_namespace: Json | None  # the Namespace that the user asked about; None means all of them
+
+    @property
+    def only_name(self) -> str:
+        """The name of that Namespace; empty for all of them."""
+        return str(self.only_namespace["metadata"]["name"]) if self.only_namespace else ""

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 
 from webhook.contract import katib, keys
-from webhook.errors import suggest
+from webhook.errors import first_few, suggest
 from webhook.kube import Json
 from webhook.operations.cluster import namespaces, objects, registration, rights
 from webhook.operations.doctor.findings import REINSTALL, Finding, Inspection, failed, ok, warning
@@ -58,8 +58,7 @@ async def check_namespaces(inspection: Inspection) -> AsyncIterator[Finding]:
         elif inspection.only_namespace or (was_meant_to_be_enabled and inspection.registration):
             yield why_uncovered(namespace, inspection.registration, inspection.home)
     if covered:
-        more = f" and {len(covered) - _MAX_NAMED} more" if len(covered) > _MAX_NAMED else ""
-        yield ok(f"trials are made in {', '.join(covered[:_MAX_NAMED])}{more}")
+        yield ok(f"trials are made in {first_few(covered, _MAX_NAMED)}")
     elif inspection.registration and not inspection.only_namespace:
         yield warning("none is enabled yet", "trialhook enable NAMESPACE")
 

@@ -17,7 +17,7 @@ async def check_trials(inspection: Inspection) -> AsyncIterator[Finding]:
 
     These are never failures of the check, since the installation itself may be healthy.
     """
-    namespace = inspection.only_namespace["metadata"]["name"] if inspection.only_namespace else ""
+    namespace = inspection.only_name
     trials = await read_trials(inspection.api, LogReplay, namespace)
     for finding in explain_problems(each for each in trials if namespace or not each.has_ended):
         yield finding._replace(level="warning")

@@ -96,7 +96,7 @@ async def check_dry_run(inspection: Inspection) -> AsyncIterator[Finding]:
     labels = objects.labels(inspection.only_namespace or {})
     entry = registration.entry_covering(inspection.registration, labels)
     if inspection.only_namespace and entry and entry["name"] != KATIB_ENTRY:  # that entry ignores a plain Pod
-        workloads.append(dry_run.workload(inspection.only_namespace["metadata"]["name"], "Pod"))
+        workloads.append(dry_run.workload(inspection.only_name, "Pod"))
     for obj in workloads:
         result = await dry_run.admit(inspection.api, obj)
         what = f"a {obj['kind']} in {obj['metadata']['namespace']}"

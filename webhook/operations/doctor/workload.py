@@ -118,7 +118,7 @@ def _why_a_trial(pod: Json, namespace: Json) -> str:
 
 def _how_metrics_are_collected(pod: Json) -> str:
     for container in _containers(pod):
-        is_katibs_collector = "-s-db" in container.get("args", [])
+        is_katibs_collector = katib.DATABASE_FLAG in container.get("args", [])
         if container["name"] == keys.COLLECTOR_CONTAINER or is_katibs_collector:
             return f"the container {container['name']} collects its metrics"
     if katib.TRIAL_LABEL in objects.labels(pod):

@@ -10,12 +10,12 @@ from webhook.contract import keys
 from webhook.contract.result import Breach, encode_breach
 from webhook.errors import printable
 from webhook.kube import Json
-from webhook.kube.client.api import MERGE_PATCH, Api, ApiError
+from webhook.kube.client import finalizers
+from webhook.kube.client.api import MERGE_PATCH, STRATEGIC_PATCH, Api, ApiError
 from webhook.kube.kinds import EVENTS, JOBS, PODS, Kind
 from webhook.outcomes.status import objects
 from webhook.outcomes.status.model import Reason
 
-_STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 _LONGEST_EVENT = 1000
 _EXPIRED_DEADLINE = {"activeDeadlineSeconds": 1}
 
@@ -35,7 +35,7 @@ async def mark_stuck(api: Api, pod: Json, reason: Reason, time: str) -> None:
     status: Json = {"conditions": [mark | {"lastTransitionTime": time}]}
     if pod["status"].get("phase") == "Pending":
         status["phase"] = "Failed"
-    await _patch(api, pod, {"metadata": _unchanged(pod), "status": status}, "/status", _STRATEGIC_PATCH)
+    await _patch(api, pod, {"metadata": _unchanged(pod), "status": status}, "/status", STRATEGIC_PATCH)
 
 
 async def end_pod(api: Api, pod: Json) -> None:
@@ -56,8 +56,7 @@ def has_expired_deadline(obj: Json) -> bool:
 
 async def release(api: Api, pod: Json) -> None:
     """Takes our finalizer off a pod, which can then be deleted."""
-    changes = {"metadata": {"$deleteFromPrimitiveList/finalizers": [keys.RESULT_FINALIZER]}}
-    await _patch(api, pod, changes, content_type=_STRATEGIC_PATCH)
+    await _patch(api, pod, finalizers.removal_of(keys.RESULT_FINALIZER), content_type=STRATEGIC_PATCH)
 
 
 def kind_of(obj: Json) -> Kind:
@@ -102,4 +101,4 @@ def _unchanged(obj: Json) -> Json:
 
 
 def now() -> str:
-    return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    return objects.timestamp(datetime.now(UTC))

@@ -5,10 +5,9 @@ import asyncio
 from webhook.contract import keys
 from webhook.kube.client import finalizers
 from webhook.kube.client.api import Api, ApiError, in_pod
-from webhook.kube.kinds import Kind
+from webhook.kube.kinds import DEPLOYMENTS
 from webhook.log import log
 
-_DEPLOYMENTS = Kind("apps/v1", "Deployment", "deployments")
 _SECONDS_BETWEEN_PASSES = 2  # for the admissions that were under way when the webhook was deleted
 
 
@@ -17,7 +16,7 @@ async def release_pods_if_uninstalled(api: Api) -> None:
     if not in_pod():
         return
     try:
-        deployment = await api.get(_DEPLOYMENTS.path(api.namespace, keys.CONTROLLER))
+        deployment = await api.get(DEPLOYMENTS.path(api.namespace, keys.CONTROLLER))
         if deployment and "deletionTimestamp" not in deployment["metadata"]:
             return
         count = await finalizers.release_pods(api, keys.RESULT_FINALIZER)

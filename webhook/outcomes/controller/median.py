@@ -54,7 +54,7 @@ class _Progress(NamedTuple):
         return best_of(list(filter(math.isfinite, self.values[bisect_left(positions, start) : last])) or [math.nan])
 
     def best_through(self, position: float, unit: str, best_of: _BestOf) -> float | None:
-        """A value at least as good as the best that it had on getting to `position`, which it must have reached."""
+        """Its best value up to `position`, which it must have reached. If that is not known, its best of all."""
         positions = self.positions[unit]
         end = bisect_right(positions, positions[bisect_left(positions, position)])
         if end == len(positions) or len(positions) < self.numbers[-1]:  # thinning may have dropped the best

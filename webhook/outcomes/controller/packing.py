@@ -4,13 +4,13 @@ import zlib
 
 import msgspec
 
-from webhook.contract import keys, tekton
+from webhook.contract import keys, neighbours, tekton
 from webhook.contract.wrapper import wrapper_length
 from webhook.kube import Json
-from webhook.outcomes.status import objects, runs
+from webhook.outcomes.status import objects
 
 _METADATA = ("name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
-_ANNOTATIONS = (*keys.WRITTEN_BY_US, keys.SWEEP, keys.SWEEP_OPTIONS, runs.ARGO_STEP, *objects.INDEX_FAILURES)
+_ANNOTATIONS = (*keys.WRITTEN_BY_US, keys.SWEEP, keys.SWEEP_OPTIONS, neighbours.ARGO_STEP, *objects.INDEX_FAILURES)
 _JOB_SPEC = ("suspend", "parallelism", "completions", "completionMode", "activeDeadlineSeconds", "successPolicy")
 _JOB_STATUS = ("conditions", "active", "completedIndexes", "failedIndexes")
 _POD_SPEC = ("schedulingGates", "securityContext", "activeDeadlineSeconds")

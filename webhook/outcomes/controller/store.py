@@ -33,7 +33,7 @@ class StoredResult(NamedTuple):
     uid: str
     generation: int
     ended: float  # the trial's end as a timestamp; infinite while it is unfinished
-    own_job: str  # the uid of its sweep's Job, if that stands alone
+    own_job: str  # the uid of its sweep's Job, unless a label puts other Jobs into the same experiment
     packed: bytes
 
     def status(self) -> TrialStatus | None:

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from webhook.errors import printable
 from webhook.outcomes.leaderboard.table import duration, format_number, notes_on, start_of
+from webhook.outcomes.status import objects
 from webhook.outcomes.status.model import Attempt, TrialStatus
 
 _LABEL_WIDTH = 12
@@ -62,7 +63,7 @@ def _metrics(trial: TrialStatus) -> Iterator[str]:
 
 
 def _attempt(attempt: Attempt) -> str:
-    started = f"{attempt.start_time:%Y-%m-%dT%H:%M:%SZ}  " if attempt.start_time else ""
+    started = f"{objects.timestamp(attempt.start_time)}  " if attempt.start_time else ""
     how = [attempt.reason, "" if attempt.exit_code is None else f"exit code {attempt.exit_code}"]
     why = f" ({', '.join(filter(None, how))})" if any(how) else ""
     return f"{started}{attempt.pod}  {attempt.ending or 'not seen to end'}{why}"

@@ -10,8 +10,6 @@ from datetime import datetime
 import msgspec
 from msgspec.structs import asdict
 
-from webhook.contract.collector import goal_of
-from webhook.contract.direction import Goal
 from webhook.contract.result import VERSION, Usage, jsonable
 from webhook.errors import printable
 from webhook.kube import Json, quantities
@@ -81,7 +79,7 @@ def _later_columns(ranking: Ranking, with_namespaces: bool) -> dict[str, list[ob
         columns[f"requested {resource}"] = [_as_number(trial.requests.get(resource)) for trial in trials]
     for name in metric_names(trials):
         goal = criterion.goal if criterion and criterion.metric == name else None
-        columns.setdefault(f"best {name}", [jsonable(_best(trial, name, goal)) for trial in trials])
+        columns.setdefault(f"best {name}", [jsonable(trial.best(name, goal)) for trial in trials])
     metrics = [trial.result.metrics.get(criterion.metric) if criterion else None for trial in trials]
     columns["last position"] = [(each.epochs or each.steps)[-1] if each and each.steps else None for each in metrics]
     if ranking.configurations:
@@ -91,13 +89,6 @@ def _later_columns(ranking: Ranking, with_namespaces: bool) -> dict[str, list[ob
         columns["configuration spread"] = [jsonable(each.spread) for each in own]
         columns["configuration count"] = [len(each.scores) for each in own]
     return columns
-
-
-def _best(trial: TrialStatus, name: str, goal: Goal | None) -> float | None:
-    """None also where nothing says which end is best."""
-    if not (metric := trial.result.metrics.get(name)):
-        return None
-    return {"minimize": metric.min, "maximize": metric.max, None: None}[goal or goal_of(name, trial.objective)]
 
 
 def _as_number(quantity: str | None) -> float | str | None:

@@ -3,13 +3,11 @@
 import dataclasses
 from collections import Counter
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 
 from webhook.contract import sweep
-from webhook.outcomes.status import reasons
+from webhook.outcomes.status import objects, reasons
 from webhook.outcomes.status.model import SweepPoint, TrialStatus
-
-_LONG_AGO = datetime.fromtimestamp(0, UTC)
 
 
 def latest_runs(trials: Sequence[TrialStatus]) -> list[TrialStatus]:
@@ -35,11 +33,15 @@ def _run_of(trial: TrialStatus) -> str:
 
 def _recency(trial: TrialStatus) -> tuple[datetime, bool, bool]:
     """Times are whole seconds. Within one, a run that has ended or was deleted is the earlier."""
-    return trial.created or _LONG_AGO, not trial.has_ended, trial.reason not in (reasons.DELETED, reasons.NOT_STARTED)
+    return (
+        trial.created or objects.LONG_AGO,
+        not trial.has_ended,
+        trial.reason not in (reasons.DELETED, reasons.NOT_STARTED),
+    )
 
 
 def _with_sweeps_recognised(trials: Sequence[TrialStatus]) -> list[TrialStatus]:
-    """A stored result may not say that it is a sweep's. It is, if it shares its Job with another, and is named so."""
+    """Marks the stored results that lack `sweep`, but share a Job with others and are named like its points."""
     trials_of_job = Counter(trial.owners[:1] for trial in trials)
     found = []
     for trial in trials:

@@ -11,7 +11,7 @@ from webhook.contract.direction import Goal, goal_by_name
 from webhook.outcomes.leaderboard.configurations import Configuration
 from webhook.outcomes.leaderboard.differences import Differences
 from webhook.outcomes.status.model import STATES, SUCCESSFUL, TrialStatus
-from webhook.outcomes.status.reasons import LEAVE_RESULT_OPEN
+from webhook.outcomes.status.reasons import LEAVE_SCORE_UNKNOWN
 
 _GOALS: dict[str, Goal] = {"lowest": "minimize", "highest": "maximize"}
 
@@ -44,12 +44,12 @@ class Criterion(NamedTuple):
     def competes(self, trial: TrialStatus) -> bool:
         """Whether the trial can win: it finished or was stopped, all of it was read, and its score is finite."""
         score = self.score(trial)
-        return trial.state in SUCCESSFUL and not self.is_open(trial) and score is not None and math.isfinite(score)
+        return trial.state in SUCCESSFUL and not self.is_unknown(trial) and score is not None and math.isfinite(score)
 
-    def is_open(self, trial: TrialStatus) -> bool:
+    def is_unknown(self, trial: TrialStatus) -> bool:
         """Whether the trial has ended in such a way that nobody knows what its score would have been."""
         lacks_values = self.by_best and trial.result.incomplete and trial.state in SUCCESSFUL
-        return trial.has_ended and (lacks_values or bool(trial.reason and trial.reason.code in LEAVE_RESULT_OPEN))
+        return trial.has_ended and (lacks_values or bool(trial.reason and trial.reason.code in LEAVE_SCORE_UNKNOWN))
 
 
 class Doubt(NamedTuple):
@@ -124,7 +124,7 @@ def _value_that_counts(trials: Sequence[TrialStatus], metric: str, goal: Goal | 
 
 def _place(trial: TrialStatus, criterion: Criterion) -> tuple[int, int, bool, float]:
     """Competing trials come first, and of those the ones that ran to their end. Unfinished ones precede failed ones."""
-    has_succeeded = trial.state in SUCCESSFUL and not criterion.is_open(trial)
+    has_succeeded = trial.state in SUCCESSFUL and not criterion.is_unknown(trial)
     tier = 0 if has_succeeded else 2 if trial.has_ended else 1
     score = criterion.score(trial)
     if score is None or not math.isfinite(score):
@@ -158,16 +158,16 @@ def _doubt_about_direction(criterion: Criterion) -> Doubt | None:
 def _doubt_about_trials(trials: list[TrialStatus], criterion: Criterion) -> Doubt | None:
     """Any trial that was to report the metric, and whose final value is not known, might be the best."""
     rivals = [each for each in trials if criterion.metric in (*each.requested_metrics, *each.result.metrics)]
-    if unknown := [trial.name for trial in rivals if criterion.is_open(trial)]:
+    if unknown := [trial.name for trial in rivals if criterion.is_unknown(trial)]:
         fix = "run it again and delete its TrialResult, or choose among the others with --state"
-        return Doubt(f"the result of {_some(unknown)} is not known, and might be the best; {fix}")
+        return Doubt(f"the result of {_first_of(unknown)} is not known, and might be the best; {fix}")
     if unfinished := [trial.name for trial in rivals if not trial.has_ended]:
-        return Doubt(f"{_some(unfinished)} has yet to end; pass --wait", will_pass=True)
+        return Doubt(f"{_first_of(unfinished)} has yet to end; pass --wait", will_pass=True)
     return None
 
 
 def missing_points(trials: Sequence[TrialStatus]) -> Doubt | None:
-    """A sweep's results each say how many there must be."""
+    """The doubt if a sweep has fewer results than points. Each of its results says how many points it has."""
     present = Counter(trial.owners[:1] for trial in trials if trial.sweep)
     for trial in trials:
         if trial.sweep and (missing := trial.sweep.points - present[trial.owners[:1]]) > 0:
@@ -176,7 +176,7 @@ def missing_points(trials: Sequence[TrialStatus]) -> Doubt | None:
     return None
 
 
-def _some(names: list[str]) -> str:
+def _first_of(names: list[str]) -> str:
     return names[0] + (f" (and {len(names) - 1} more)" if names[1:] else "")
 
 

@@ -18,7 +18,7 @@ from webhook.outcomes.leaderboard.ranking import Doubt, Ranking, metric_names, m
 from webhook.outcomes.observer.recovery import NewLogReader
 from webhook.outcomes.observer.trials import read_trials
 from webhook.outcomes.observer.waiting import wait_while_busy
-from webhook.outcomes.status import reasons
+from webhook.outcomes.status import objects, reasons
 from webhook.outcomes.status.model import STATES, TrialStatus
 
 _REFRESH_SECONDS = 2
@@ -26,7 +26,6 @@ _LONGEST_PAUSE_SECONDS = 16  # of --wait, while there is nothing that it could w
 _STORING_SECONDS = 10  # how long --wait gives the controller to store a trial whose Job has just been deleted
 _PIPE_WIDTH = 120
 _CLEAR_SCREEN = "\x1b[H\x1b[2J"
-_NO_TIME = datetime.fromtimestamp(0, UTC)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +63,7 @@ async def show(
             if not options.watch:
                 _check_metric(options.sort, trials)
             ranking = _filtered_ranking(trials, options)
-            content = export.as_json(ranking, _NO_TIME, None) if options.watch else ""
+            content = export.as_json(ranking, objects.LONG_AGO, None) if options.watch else ""
             should_print = (content != printed or _redraws(options)) if options.watch else is_last
             if should_print:
                 _print(ranking, options, is_first=printed is None)
@@ -143,7 +142,7 @@ def _filtered_ranking(trials: list[TrialStatus], options: ResultsOptions) -> Ran
     if not (chosen := [trial for trial in ranking.trials if options.trial in (trial.name, trial.run_id)]):
         hint = suggest(options.trial, [trial.name for trial in trials])
         raise Failure(printable(f"--trial: there is no trial {options.trial}{hint}; `trialhook results` lists them"))
-    # Among the others it has a rank. By itself it is the winner only if it is theirs.
+    # The trial that is shown is named the winner only if it wins among them all.
     doubt = None if ranking.winner is chosen[0] else Doubt("only one trial is shown", will_pass=True)
     shown = {trial.configuration for trial in chosen}
     configurations = [each for each in ranking.configurations if each.trials[0].configuration in shown]

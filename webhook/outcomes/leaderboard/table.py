@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import TypeAlias
 
+from webhook import errors
 from webhook.contract.result import jsonable, sparkline
-from webhook.errors import printable
 from webhook.outcomes.leaderboard.configurations import Configuration
 from webhook.outcomes.leaderboard.ranking import Ranking, metric_names
-from webhook.outcomes.status import reasons, usage
+from webhook.outcomes.status import objects, reasons, usage
 from webhook.outcomes.status.model import TrialStatus
 
 _WIDEST_PARAMETER = 48
@@ -130,7 +130,7 @@ def parameter_lines(ranking: Ranking) -> list[str]:
 
 def start_of(trial: TrialStatus) -> str:
     time = trial.started or trial.created
-    return f"{time:%Y-%m-%dT%H:%M:%SZ}" if time else ""
+    return objects.timestamp(time) if time else ""
 
 
 def notes(trials: Sequence[TrialStatus]) -> str:
@@ -139,10 +139,7 @@ def notes(trials: Sequence[TrialStatus]) -> str:
     for trial in trials:
         for note in notes_on(trial):
             names_by_note[note].append(trial.name)
-    lines = (
-        f"{names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {note}"
-        for note, names in names_by_note.items()
-    )
+    lines = (f"{errors.first_few(names, 1)}: {note}" for note, names in names_by_note.items())
     return "".join(shortened(line, _LONGEST_NOTE) + "\n" for line in lines)
 
 
@@ -166,8 +163,7 @@ def notes_on(trial: TrialStatus) -> list[str]:
 
 def shortened(text: str, longest: int) -> str:
     """`text` with control characters escaped, and its middle cut out if it is longer than `longest`."""
-    shown = printable(text)
-    return shown if len(shown) <= longest else f"{shown[: longest // 2 - 1]}…{shown[-longest // 2 :]}"
+    return errors.shortened(errors.printable(text), longest)
 
 
 def format_number(value: float | None) -> str:

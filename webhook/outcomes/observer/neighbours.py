@@ -1,8 +1,9 @@
-"""Reads what Katib and Kueue know of a namespace's trials. Where one is not installed or may not be read, nothing."""
+"""Reads what Katib and Kueue know of a namespace's trials. One that is absent or may not be read adds nothing."""
 
 from collections.abc import Mapping
 
 from webhook.contract import katib
+from webhook.contract.kinds import KATIB_EXPERIMENTS, KATIB_TRIALS
 from webhook.kube import Json
 from webhook.kube.client.api import Api, ApiError
 from webhook.kube.kinds import Kind
@@ -10,18 +11,16 @@ from webhook.outcomes.status import katib as katib_status
 from webhook.outcomes.status import objects, reasons
 from webhook.outcomes.status.model import TrialStatus, WarningEvent
 
-_TRIALS = Kind(katib.API_VERSION, "Trial", "trials")
-_EXPERIMENTS = Kind(katib.API_VERSION, "Experiment", "experiments")
 _WORKLOADS = [Kind(f"kueue.x-k8s.io/{version}", "Workload", "workloads") for version in ("v1beta2", "v1beta1")]
 
 
 async def with_katibs(api: Api, trials: list[TrialStatus], namespace: str, experiment: str | None) -> list[TrialStatus]:
-    """The trials, completed from Katib's Trials, and with those of which nothing else is left."""
+    """The trials, completed from Katib's Trials, and one more for each Trial whose Job and result are gone."""
     selector = f"{katib.EXPERIMENT_LABEL}={experiment}" if experiment else katib.EXPERIMENT_LABEL
     # The Experiments first: one that has ended then has all of its Trials in the second list.
-    experiments = await _list_if_possible(api, _EXPERIMENTS, namespace, {})
+    experiments = await _list_if_possible(api, KATIB_EXPERIMENTS, namespace, {})
     places, found = {trial.key[:2]: place for place, trial in enumerate(trials)}, list(trials)
-    for obj in await _list_if_possible(api, _TRIALS, namespace, {"labelSelector": selector}):
+    for obj in await _list_if_possible(api, KATIB_TRIALS, namespace, {"labelSelector": selector}):
         blank = katib_status.blank_status(obj, objects.labels(obj)[katib.EXPERIMENT_LABEL])
         if (place := places.get(blank.key[:2])) is None:
             found.append(katib_status.with_trial(blank, obj))

@@ -220,7 +220,8 @@ def _masked(result: Result) -> Result:
 
 def _logs_to_read(pod: Json, from_message: Result | None) -> LogsToRead | None:
     state = next(iter(objects.collector_status(pod).get("state", ())), None)
-    has_ended = state != "running" and (objects.has_ended(pod) or (not state and bool(objects.trainer_end(pod))))
+    has_ended_alone = not state and bool(objects.trainer_end(pod))  # a trainer with no collector, in a pod that runs on
+    has_ended = state != "running" and (objects.has_ended(pod) or has_ended_alone)
     has_whole_message = from_message is not None and not from_message.partial
     log_has_more = state == "running" or (state == "terminated" and not has_whole_message)
     trainer_started = None if objects.has_ended(pod) else objects.running_since(pod)

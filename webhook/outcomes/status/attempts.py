@@ -5,7 +5,7 @@ An attempt is known from its pod, from the trial's TrialResult, or from both.
 
 import dataclasses
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 
 from msgspec.structs import replace
 
@@ -18,7 +18,6 @@ from webhook.outcomes.status.model import Attempt
 
 _KEPT_APART = 3  # the newest attempts, whose pods may yet tell more
 _MOST_STORED = 32
-_LONG_AGO = datetime.fromtimestamp(0, UTC)
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -29,7 +28,7 @@ class JoinedAttempts:
 
 
 def ending_of(pod: Json, result: Result | None, jobs: Sequence[Json]) -> Ending | None:
-    """How the trainer ended, by its wrapper's word or else by its pod's status; None if it has not ended."""
+    """How the trainer ended, as its wrapper says or else as its pod's status does; None if it has not ended."""
     end = objects.trainer_end(pod)
     if not end and not objects.has_ended(pod):
         return None
@@ -77,7 +76,7 @@ def was_read_to_end(pod: Json, result: Result | None) -> bool:
 
 
 def merged(stored: Sequence[Attempt], live: Iterable[Attempt]) -> list[Attempt]:
-    """One member's attempts, the oldest first. Of one that is both stored and live, the fuller account stands."""
+    """One member's attempts, the oldest first. Where one is both stored and live, the fuller of the two is kept."""
     found = list(stored)
     folded_until = max((_start(each) for each in stored if each.folded), default=None)
     for attempt in live:
@@ -177,4 +176,4 @@ def _leaves_no_gap(earlier: Metric | None, later: Metric) -> bool:
 
 
 def _start(attempt: Attempt) -> datetime:
-    return attempt.start_time or _LONG_AGO
+    return attempt.start_time or objects.LONG_AGO

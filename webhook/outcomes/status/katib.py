@@ -93,7 +93,7 @@ def next_trial_of(experiment: Json) -> TrialStatus | None:
 
 
 def with_trial(status: TrialStatus, trial: Json) -> TrialStatus:
-    """The status, with all that the Trial knows better. One that Katib could not have made changes nothing."""
+    """The status, with all that the Trial knows better. A malformed Trial changes nothing."""
     try:
         spec, seen = (
             msgspec.convert(trial.get("spec"), _TrialSpec),
@@ -116,16 +116,18 @@ def with_trial(status: TrialStatus, trial: Json) -> TrialStatus:
         ranked_by=_STRATEGIES.get(strategy, ""),
         result=replace(status.result, metrics=metrics),
     )
-    holding = {each.type: each.message for each in seen.conditions if each.status == "True"}
-    if not (end := next((each for each in _ENDS if each in holding), None)):
+    true_conditions = {each.type: each.message for each in seen.conditions if each.status == "True"}
+    if not (end := next((each for each in _ENDS if each in true_conditions), None)):
         # Its Job ends before Katib has fetched the metrics.
         return dataclasses.replace(status, state="Running", reason=None, ended=None) if status.has_ended else status
     status = dataclasses.replace(status, ended=seen.completion_time or status.ended or status.created)
     if end in ("EarlyStopped", "Succeeded"):
         return dataclasses.replace(status, state=end, reason=None)
-    says_why = end == "Failed" and status.state == "Failed" and status.reason and status.reason.code != "Deleted"
-    reason = Reason("JobFailed" if end == "Failed" else end, f"Katib says: {reasons.quoted(holding[end]) or end}")
-    return dataclasses.replace(status, state="Failed", reason=status.reason if says_why else reason)
+    has_own_reason = end == "Failed" and status.state == "Failed" and status.reason and status.reason.code != "Deleted"
+    reason = Reason(
+        "JobFailed" if end == "Failed" else end, f"Katib says: {reasons.quoted(true_conditions[end]) or end}"
+    )
+    return dataclasses.replace(status, state="Failed", reason=status.reason if has_own_reason else reason)
 
 
 def _metric(observed: _ObservedMetric) -> Metric | None:

@@ -15,7 +15,7 @@ from webhook.outcomes.status.attempts import JoinedAttempts
 from webhook.outcomes.status.model import Attempt, Observations
 from webhook.outcomes.status.runs import TrialRun
 
-_NOTHING = Result(metrics={})
+_NO_RESULT = Result(metrics={})
 _PLACEHOLDERS = (-1, 0)  # what a rank prints for a value that only another rank has
 _NOTABLE_DIFFERENCE = 0.25  # of the larger value; ranks see different data, so theirs always differ a little
 
@@ -117,7 +117,7 @@ def _member(name: str, pods: list[Json], run: TrialRun, seen: Observations, *, i
     last_lines = {uid: result.last_lines for uid, result in results.items() if result and result.last_lines}
     if latest and latest.last_lines and history[-1].ending == Ending.CRASHED:
         last_lines[history[-1].uid] = latest.last_lines
-    return Member(name, marked, history, attempts.join(history), latest or _NOTHING, last_lines)
+    return Member(name, marked, history, attempts.join(history), latest or _NO_RESULT, last_lines)
 
 
 def _with_stop_order(pod: Json, result: Result | None) -> Result | None:
@@ -125,7 +125,7 @@ def _with_stop_order(pod: Json, result: Result | None) -> Result | None:
     order = objects.annotations(pod).get(keys.STOP)
     if not order or pod["status"].get("phase") != "Succeeded" or not objects.collector_status(pod):
         return result
-    result = result or _NOTHING
+    result = result or _NO_RESULT
     return result if result.ending or result.stopped_by else replace(result, stopped_by=decode_breach(order))
 
 

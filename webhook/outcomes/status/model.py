@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from webhook.contract.collector import Objective
+from webhook.contract.collector import Objective, goal_of
 from webhook.contract.curve import Metric
+from webhook.contract.direction import Goal
 from webhook.contract.parameters import Parameter
 from webhook.contract.result import Ending, Result, Usage
 from webhook.contract.sweep import Repeat
@@ -157,6 +158,13 @@ class TrialStatus:
         if self.repeat and self.owners:
             return self.owners[0], self.repeat.configuration
         return f"{self.key.namespace}/{self.result_name}", 0
+
+    def best(self, name: str, goal: Goal | None = None) -> float | None:
+        """The best value that a metric has had. None if it has none, or if nothing says which end is best."""
+        metric, goal = self.result.metrics.get(name), goal or goal_of(name, self.objective)
+        if not metric or not goal:
+            return None
+        return metric.min if goal == "minimize" else metric.max
 
     def seconds(self, now: datetime) -> int | None:
         """How long the trial ran, or has run by `now`; None if that is not known."""

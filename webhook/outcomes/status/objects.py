@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from webhook.contract import collector, keys, sweep
 from webhook.kube import Json
@@ -15,6 +15,7 @@ INDEX = sweep.INDEX  # a label too
 INDEX_FAILURES = ("batch.kubernetes.io/job-index-failure-count", "batch.kubernetes.io/job-index-ignored-failure-count")
 DELETED = "Deleted"  # our own note in a pod's `status.reason`: it was taken away before its trainer had ended
 
+LONG_AGO = datetime.fromtimestamp(0, UTC)
 _LABEL_OR_ANNOTATION = re.compile(r"metadata\.(labels|annotations)\['(.*)'\]")
 
 
@@ -47,8 +48,8 @@ def is_job(obj: Json) -> bool:
 
 def is_under_way(job: Json) -> bool:
     """Whether a Job still makes pods."""
-    is_held = job["spec"].get("suspend") or "deletionTimestamp" in job["metadata"]
-    return not is_held and not condition(job, "Complete", "SuccessCriteriaMet", "Failed", "FailureTarget")
+    is_halted = job["spec"].get("suspend") or "deletionTimestamp" in job["metadata"]
+    return not is_halted and not condition(job, "Complete", "SuccessCriteriaMet", "Failed", "FailureTarget")
 
 
 def has_ended(pod: Json) -> bool:
@@ -142,6 +143,11 @@ def running_since(pod: Json) -> datetime | None:
 
 def collector_arguments(pod: Json) -> collector.Arguments:
     return collector.Arguments.of(collector.container_in(pod["spec"]) or {})
+
+
+def timestamp(time: datetime) -> str:
+    """A time in UTC, as Kubernetes writes it."""
+    return f"{time:%Y-%m-%dT%H:%M:%SZ}"
 
 
 def latest(timestamps: Iterable[str | None]) -> datetime | None:

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from webhook.contract.neighbours import JOBSET_LABELS, KUBEFLOW_JOBS
 from webhook.kube import Json
 from webhook.outcomes.status import objects
 from webhook.outcomes.status.model import OwnerReference
 from webhook.outcomes.status.runs import TrialRun
-
-_JOBSET_LABELS = ("jobset.sigs.k8s.io/jobset-name", "jobset.sigs.k8s.io/jobset-uid")
 
 
 class Verdict(NamedTuple):
@@ -20,9 +19,8 @@ class Verdict(NamedTuple):
 
 class OwnerKind(NamedTuple):
     plural: str
-    verdict: (
-        Callable[[Json], Verdict | None] | None
-    )  # None for a kind that only stands between a trial and such an owner
+    # None for a kind that only stands between a trial and such an owner.
+    verdict: Callable[[Json], Verdict | None] | None
 
 
 def _by_conditions(owner: Json) -> Verdict:
@@ -61,12 +59,11 @@ def _of_katib(_trial: Json) -> None:
     """katib.py reads a Trial's end, together with all else that it knows."""
 
 
-_KUBEFLOW_JOBS = ("PyTorchJob", "TFJob", "MPIJob", "XGBoostJob", "PaddleJob", "JAXJob", "MXJob")
 # By API group and kind. manifests/controller-rbac.yaml lets the controller get each of them.
 KINDS = {
     ("jobset.x-k8s.io", "JobSet"): OwnerKind("jobsets", _by_conditions),
     ("trainer.kubeflow.org", "TrainJob"): OwnerKind("trainjobs", _by_conditions),
-    **{("kubeflow.org", kind): OwnerKind(f"{kind.lower()}s", _by_conditions) for kind in _KUBEFLOW_JOBS},
+    **{("kubeflow.org", kind): OwnerKind(f"{kind.lower()}s", _by_conditions) for kind in KUBEFLOW_JOBS},
     ("argoproj.io", "Workflow"): OwnerKind("workflows", _of_argo),
     ("tekton.dev", "TaskRun"): OwnerKind("taskruns", _of_tekton),
     ("tekton.dev", "PipelineRun"): OwnerKind("pipelineruns", _of_tekton),
@@ -95,8 +92,8 @@ def first_above(run: TrialRun) -> OwnerReference | None:
         if found := above(obj):
             return found
     for labels in map(objects.labels, run.pods):  # with `install --no-jobs`, the Job in between is not watched
-        if all(label in labels for label in _JOBSET_LABELS):
-            return OwnerReference("jobset.x-k8s.io/v1alpha2", "JobSet", *(labels[label] for label in _JOBSET_LABELS))
+        if all(label in labels for label in JOBSET_LABELS):
+            return OwnerReference("jobset.x-k8s.io/v1alpha2", "JobSet", *(labels[label] for label in JOBSET_LABELS))
     return run.stored.owner if run.stored else None
 
 

@@ -26,7 +26,7 @@ METRICS_LOST = Reason(
 )
 EVICTED, OWNER_UNREADABLE = "Evicted", "OwnerUnreadable"
 # With one of these reasons, nobody knows how good the trial would have been.
-LEAVE_RESULT_OPEN = (EVICTED, INTERRUPTED.code, LOST.code, METRICS_LOST.code, OWNER_UNREADABLE)
+LEAVE_SCORE_UNKNOWN = (EVICTED, INTERRUPTED.code, LOST.code, METRICS_LOST.code, OWNER_UNREADABLE)
 
 # The reasons of the Events that we read, because no status field has their information.
 POD_REFUSED = "FailedCreate"
@@ -68,7 +68,7 @@ def why_waiting(pod: Json, warning: WarningEvent | None = None) -> Reason | None
         if waiting.get("reason") in _START_FAULTS:
             return _cannot_start(name, waiting)
     if warning and all("waiting" in status.get("state", {}) for status in statuses):
-        cause = _shortened(warning.message)
+        cause = _quoted_clause(warning.message)
         return _missing_secret_or_config(cause) or Reason(
             warning.reason, f"its pod cannot be set up: {cause}", "check its volumes"
         )
@@ -118,7 +118,7 @@ def why_refused(warning: WarningEvent | None) -> Reason | None:
     """Why a Job has no pod, given its latest Event among WARNINGS."""
     if not warning or warning.reason != POD_REFUSED:
         return None
-    cause = _shortened(warning.message.removeprefix("Error creating: "))
+    cause = _quoted_clause(warning.message.removeprefix("Error creating: "))
     if "exceeded quota" in cause:
         return Reason(OVER_QUOTA, f"its pod is refused: {cause}", "wait for other pods to end, or raise the quota")
     return Reason(REFUSED, f"its pod is refused: {cause}", "do as that says; the Job keeps trying")
@@ -128,11 +128,11 @@ def why_queued(warning: WarningEvent | None) -> Reason | None:
     """Why a suspended Job is not let in, given what its queue says."""
     if not warning or warning.reason != QUEUED.code:
         return None
-    return Reason(QUEUED.code, f"it waits in Kueue: {_shortened(warning.message)}")
+    return Reason(QUEUED.code, f"it waits in Kueue: {_quoted_clause(warning.message)}")
 
 
 def why_owner_failed(kind: str, message: str) -> Reason:
-    return Reason("JobFailed", f"its {kind} failed" + (f": {_shortened(message)}" if message else ""))
+    return Reason("JobFailed", f"its {kind} failed" + (f": {_quoted_clause(message)}" if message else ""))
 
 
 def why_job_failed(job: Json) -> Reason | None:
@@ -151,12 +151,12 @@ def why_ended(obj: Json) -> Reason | None:
         code, message = msgspec.json.decode(objects.annotations(obj).get(keys.ENDED, ""), type=tuple[str, str])
     except (ValueError, RecursionError):
         return None
-    return Reason(_shortened(code), quoted(message, 2 * _LONGEST_QUOTE))
+    return Reason(_quoted_clause(code), quoted(message, 2 * _LONGEST_QUOTE))
 
 
 def of_stuck_condition(mark: Json) -> Reason:
     """The reason in a pod's keys.STUCK_CONDITION."""
-    return Reason(_shortened(mark.get("reason", "")), quoted(mark.get("message", ""), 2 * _LONGEST_QUOTE))
+    return Reason(_quoted_clause(mark.get("reason", "")), quoted(mark.get("message", ""), 2 * _LONGEST_QUOTE))
 
 
 def why_silent(last_output: datetime, now: datetime) -> Reason:
@@ -260,8 +260,9 @@ def quoted(text: str, longest: int = _LONGEST_QUOTE) -> str:
 
 
 def _message_of(state: Json) -> str:
-    return _shortened(state.get("message") or state.get("reason", "no message"))
+    return _quoted_clause(state.get("message") or state.get("reason", "no message"))
 
 
-def _shortened(text: str) -> str:
+def _quoted_clause(text: str) -> str:
+    """Like `quoted`, without the full stop, since our own words follow."""
     return quoted(text.strip().rstrip("."))

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from webhook.contract import katib, keys
+from webhook.contract import katib, keys, neighbours
 from webhook.kube import Json
 from webhook.outcomes.status import objects
 from webhook.outcomes.status.model import TrialKey, TrialStatus
@@ -19,23 +19,19 @@ from webhook.outcomes.status.model import TrialKey, TrialStatus
 _MAX_OWNERS = 64
 # Owners that outlive the objects that they create, each with the labels that hold its name and its uid.
 _HIGHER_OWNERS = {
-    "JobSet": ("jobset.sigs.k8s.io/jobset-name", "jobset.sigs.k8s.io/jobset-uid"),
+    "JobSet": neighbours.JOBSET_LABELS,
     "PipelineRun": ("tekton.dev/pipelineRun", "tekton.dev/pipelineRunUID"),
     "Job": (objects.JOB_NAME, objects.JOB_UID),
 }
 # The labels that tell the members of a distributed trial apart. Pods that agree on them are attempts of one member.
 _MEMBER_LABELS = (
-    "training.kubeflow.org/replica-type",
-    "training.kubeflow.org/replica-index",
-    "volcano.sh/task-spec",
-    "volcano.sh/task-index",
+    *neighbours.KUBEFLOW_RANK,
+    *neighbours.VOLCANO_RANK,
     "ray.io/node-type",
     objects.JOB_NAME,
     objects.INDEX,
 )
-ARGO_STEP = "workflows.argoproj.io/node-name"  # an annotation, such as "wf[0].train(2)" for a second retry
 _ARGO_WORKFLOW = "workflows.argoproj.io/workflow"
-_TEKTON_STEP = "tekton.dev/taskRun"
 
 
 class _RunOwner(NamedTuple):
@@ -89,12 +85,14 @@ def key_of(obj: Json) -> TrialKey:
 
 def step_of(pod: Json) -> str:
     """The step of an Argo or Tekton workflow that a pod runs, which its retries share; empty for any other pod."""
-    if step := objects.annotations(pod).get(ARGO_STEP):
+    if step := objects.annotations(pod).get(neighbours.ARGO_STEP):
         return re.sub(r"\(\d+\)$", "", step[-253:])
     if _ARGO_WORKFLOW in objects.labels(pod) or objects.controller(pod).get("kind") == "Workflow":
         return str(pod["metadata"]["name"])
     owner = objects.controller(pod)
-    return objects.labels(pod).get(_TEKTON_STEP) or (owner["name"] if owner.get("kind") == "TaskRun" else "")
+    return objects.labels(pod).get(neighbours.TASK_RUN_LABEL) or (
+        owner["name"] if owner.get("kind") == "TaskRun" else ""
+    )
 
 
 def runs_of(key: TrialKey, live: Iterable[Json], stored: Iterable[TrialStatus]) -> list[TrialRun]:

@@ -8,7 +8,8 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from webhook.contract import keys, result
-from webhook.contract.collector import Objective, goal_of
+from webhook.contract.collector import Objective
+from webhook.contract.kinds import RESULTS
 from webhook.contract.parameters import Parameter
 from webhook.kube import Json
 from webhook.outcomes.status import attempts, objects
@@ -96,8 +97,8 @@ def to_object(trial: TrialStatus) -> Json:
         fields["history"] = _stored_history(trial)
     labels = {keys.TRIAL: trial.name} | ({keys.EXPERIMENT: trial.key.experiment} if trial.key.experiment else {})
     return {
-        "apiVersion": "trialhook.dev/v1alpha1",
-        "kind": "TrialResult",
+        "apiVersion": RESULTS.api_version,
+        "kind": RESULTS.kind,
         "metadata": {"name": trial.result_name, "namespace": trial.key.namespace, "labels": labels},
         "status": fields,
     }
@@ -170,5 +171,5 @@ def _summary(trial: TrialStatus) -> dict[str, str]:
     name = trial.main_metric
     if not (metric := trial.result.metrics.get(name)):
         return {}
-    best = {"minimize": metric.min, "maximize": metric.max, None: None}[goal_of(name, trial.objective)]
+    best = trial.best(name)
     return {"metric": name, "last": f"{metric.last:.6g}"} | ({} if best is None else {"best": f"{best:.6g}"})

@@ -226,8 +226,7 @@ class Aggregator:
 
     def _reconsider(self, monitor: _Monitor, statement: Statement) -> None:
         """Decides whether the statement prints a metric or a setting, and selects again."""
-        is_long = statement.count - statement.earlier_count >= _SETTLING_REPORTS
-        if statement.notation == Notation.MAYBE_SETTING and (is_long or statement.has_changed):
+        if statement.notation == Notation.MAYBE_SETTING and (_is_long(statement) or statement.has_changed):
             statement.notation = Notation.ASSIGNED
         self._select(monitor)
 
@@ -273,7 +272,9 @@ def _statement_for(key: StatementKey, found: list[Statement]) -> Statement | Non
     return new
 
 
+def _is_long(statement: Statement) -> bool:
+    return statement.count - statement.earlier_count >= _SETTLING_REPORTS
+
+
 def _is_settled(statement: Statement) -> bool:
-    is_long = statement.count - statement.earlier_count >= _SETTLING_REPORTS
-    is_metric = statement.notation > Notation.MAYBE_SETTING or statement.has_changed
-    return is_long and is_metric and not statement.is_copy and not statement.borrowed
+    return _is_long(statement) and statement.is_metric and not statement.is_copy and not statement.borrowed

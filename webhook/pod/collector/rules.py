@@ -29,10 +29,10 @@ def breach_of(rule: StopRule, series: Series, patience: Patience) -> Breach | No
     value = series.last
     if rule.comparison and rule.value is not None:
         if (COMPARISONS[rule.comparison](value, rule.value) or math.isnan(value)) and _has_started(rule, series):
-            return Breach(rule.name, rule.comparison, rule.value, series.count - series.earlier_count, value)
+            return Breach(rule.name, rule.comparison, rule.value, _reports_of_attempt(series), value)
     elif rule.patience is not None and rule.goal and _has_started(rule, series):
         if math.isnan(value):
-            return Breach(rule.name, "patience", rule.patience, series.count - series.earlier_count, value)
+            return Breach(rule.name, "patience", rule.patience, _reports_of_attempt(series), value)
         # The same value at the same position counts once: each process may print it, or each step of an epoch.
         before, patience.latest = patience.latest, (value, series.step if series.epoch is None else series.epoch)
         has_position = patience.latest[1] is not None
@@ -43,11 +43,15 @@ def breach_of(rule: StopRule, series: Series, patience: Patience) -> Breach | No
             return None
         patience.since_best += 1
         if patience.since_best >= rule.patience:
-            return Breach(rule.name, "patience", rule.patience, series.count - series.earlier_count, patience.best)
+            return Breach(rule.name, "patience", rule.patience, _reports_of_attempt(series), patience.best)
     return None
 
 
 def _has_started(rule: StopRule, series: Series) -> bool:
     if rule.start_epoch is not None and (series.epoch is None or series.epoch < rule.start_epoch):
         return False
-    return series.count - series.earlier_count >= (rule.start_step or 0)
+    return _reports_of_attempt(series) >= (rule.start_step or 0)
+
+
+def _reports_of_attempt(series: Series) -> int:
+    return series.count - series.earlier_count

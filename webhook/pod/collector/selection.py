@@ -48,7 +48,7 @@ class SeriesSelection(NamedTuple):
     @property
     def is_established(self) -> bool:
         """Whether there is just one series, and it is no setting."""
-        return bool(self.selected and not self.rivals and _is_metric(self.selected.statement))
+        return bool(self.selected and not self.rivals and self.selected.statement.is_metric)
 
     @property
     def is_certain(self) -> bool:
@@ -62,7 +62,7 @@ class SeriesSelection(NamedTuple):
             return self.selected.series if self.selected and self.is_certain else None
         kinds = {(each.variant, each.notation, _FOLD.sub("", each.wording), one.turn) for each, one in self.rivals}
         statement, series = self.rivals[-1]
-        return series if len(kinds) == 1 and _is_metric(statement) and not _is_qualified(statement) else None
+        return series if len(kinds) == 1 and statement.is_metric and not _is_qualified(statement) else None
 
 
 def select(wanted: Wanted, found: list[Statement]) -> SeriesSelection:
@@ -103,10 +103,6 @@ def name_to_ask(name: str, candidate: Candidate, rivals: tuple[Candidate, ...]) 
 
 def _also_finds(full_name: str, statement: Statement, other: Statement) -> bool:
     return not statement.variant or other.full_name.endswith(f" {full_name}")
-
-
-def _is_metric(statement: Statement) -> bool:
-    return statement.notation > Notation.MAYBE_SETTING or statement.has_changed
 
 
 def _is_qualified(statement: Statement) -> bool:

@@ -50,6 +50,11 @@ class Statement:
         return len(self.series) > 1 or self.series[0].has_changed
 
     @property
+    def is_metric(self) -> bool:
+        """Whether it is known to print no setting."""
+        return self.notation > Notation.MAYBE_SETTING or self.has_changed
+
+    @property
     def is_of_epochs(self) -> bool:
         """Whether it prints one value for each epoch."""
         return self._has(EPOCH) and not self._has(STEP, COUNTER, BATCH, BAR) and not self.is_coarse
@@ -131,7 +136,7 @@ class Statement:
 
     def _next_turn(self, turns: list[Series], value: float, at: Position) -> Series | None:
         first, *others = turns
-        if not others and (value == first.last or (math.isnan(value) and math.isnan(first.last))):
+        if not others and _repeats_last(first, value):
             return None
         if len(turns) < MOST_TURNS:
             self.series.append(Series(first.run, len(turns) + 1))
@@ -163,9 +168,12 @@ def is_same_number(one: float, other: float) -> bool:
     return any(float(f"{a:.{digits}g}") == b for a, b in ((one, other), (other, one)) for digits in range(3, 10))
 
 
+def _repeats_last(series: Series, value: float) -> bool:
+    return value == series.last or (math.isnan(value) and math.isnan(series.last))
+
+
 def _is_redrawn(series: Series, value: float, at: Position) -> bool:
-    is_same = value == series.last or (math.isnan(value) and math.isnan(series.last))
-    return is_same and (at.repeat == Repeat.REDRAWN or at.epoch == series.epoch)
+    return _repeats_last(series, value) and (at.repeat == Repeat.REDRAWN or at.epoch == series.epoch)
 
 
 def _outline(key: StatementKey, at: Position) -> tuple[str, int]:

@@ -6,7 +6,7 @@ import msgspec
 
 from webhook.contract import katib, keys, kinds, limits, neighbours
 from webhook.kube import Json
-from webhook.kube.kinds import JOBS, Kind
+from webhook.kube.kinds import DEPLOYMENTS, JOBS, Kind
 
 
 class Projection(NamedTuple):
@@ -48,7 +48,7 @@ BUDGETS = (
 # Read one at a time, since we may not list them.
 UNWATCHED = {
     ("v1", "Secret"): Projection(Kind("v1", "Secret", "secrets"), ("type", "data"), most_bytes=512 * 1024),
-    ("apps/v1", "Deployment"): Projection(Kind("apps/v1", "Deployment", "deployments"), ("status.availableReplicas",)),
+    ("apps/v1", "Deployment"): Projection(DEPLOYMENTS, ("status.availableReplicas",)),
 }
 
 
@@ -57,8 +57,8 @@ def watched(katib_namespace: str) -> tuple[Projection, ...]:
     account_fields = ("imagePullSecrets", "automountServiceAccountToken")
     return (
         Projection(JOBS, ("spec.parallelism", "spec.completions", "spec.completionMode", "spec.manualSelector")),
-        Projection(Kind(katib.API_VERSION, "Trial", "trials"), trial_fields),
-        Projection(Kind(katib.API_VERSION, "Suggestion", "suggestions"), ("spec.algorithm",)),
+        Projection(kinds.KATIB_TRIALS, trial_fields),
+        Projection(kinds.KATIB_SUGGESTIONS, ("spec.algorithm",)),
         Projection(Kind("v1", "ConfigMap", "configmaps"), ("data",), only=(katib_namespace, katib.CONFIG_MAP)),
         Projection(Kind("v1", "ServiceAccount", "serviceaccounts"), account_fields),
         Projection(Kind("v1", "Namespace", "namespaces"), ("metadata.labels",)),

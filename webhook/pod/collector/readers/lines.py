@@ -3,6 +3,7 @@
 import itertools
 import re
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -154,6 +155,11 @@ def split(clean: bytes) -> list[str]:
 def shapes(clean: bytes) -> list[str]:
     """Each line with 0 for every digit. A log has few shapes, however long it is."""
     return split(clean.translate(_ZEROS))
+
+
+def mentions(names: Iterable[str]) -> re.Pattern[str]:
+    """A quick test of whether a line may hold one of the names, an epoch or a fold."""
+    return re.compile("|".join(map(re.escape, [*names, "poch", "POCH", "Fold", "fold", "FOLD"])))
 
 
 def shape_of(text: str) -> str:

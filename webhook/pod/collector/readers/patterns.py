@@ -47,8 +47,7 @@ class PatternReader:
         self._context, self._sink, self._diagnostics = context, sink, diagnostics
         self._patterns, self._add_problem = patterns, add_problem
         self._names = set(names)
-        # A quick test of whether a line is worth matching. "poch" finds both epoch and Epoch.
-        self._mention = re.compile("|".join(map(re.escape, [*names, "poch", "POCH", "Fold", "fold", "FOLD"])))
+        self._mention = lines.mentions(names)
         self._strikes: Counter[int] = Counter()
         self._position_spans = functools.lru_cache(maxsize=16)(lines.position_spans)
 

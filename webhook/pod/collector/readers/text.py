@@ -64,9 +64,7 @@ class TextReader:
     ) -> None:
         self._names, self._context, self._sink, self._diagnostics = names, context, sink, diagnostics
         self._endings = tuple(name.rpartition(" ")[2] for name in names)  # the last word of each name
-        endings = set(map(lines.shape_of, self._endings))
-        # A quick test of whether a line is worth parsing. "poch" finds both epoch and Epoch.
-        self._mention = re.compile("|".join(map(re.escape, [*sorted(endings), "poch", "POCH", "Fold", "fold", "FOLD"])))
+        self._mention = lines.mentions(sorted(set(map(lines.shape_of, self._endings))))
         with_digits = [re.escape(shape) for shape in map(lines.shape_of, names) if "0" in shape]
         self._digits_in_names = re.compile("|".join([*with_digits, _WORD_WITH_DIGIT]))
         self._templates: dict[str | tuple[str, ...], _LineTemplate] = {}
