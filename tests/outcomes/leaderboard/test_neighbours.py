@@ -49,6 +49,13 @@ def test_an_experiment_has_no_winner_between_two_trials(namespace):
     assert (namespace.winner(), namespace.trials()["tune"]["reason"]) == (None, "Searching")
 
 
+def test_a_malformed_status_gives_no_traceback(namespace):
+    experiment(namespace, "Running")["status"] = {"conditions": [{"status": "True"}]}
+    assert namespace.trials()["tune"]["reason"] == "Searching"
+    katib_trial(namespace, "tune-1", None)["status"] = {"startTime": "2020-01-01T10:00:00"}
+    assert namespace.trials()["tune-1"]["state"] == "Pending"
+
+
 @pytest.mark.parametrize("retain", [False, True])
 def test_a_trial_that_katib_stops_early_is_early_stopped(namespace, retain):
     labels = namespace.job("tune-1", "Complete" if retain else None) | OF_KATIB

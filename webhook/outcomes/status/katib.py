@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 from datetime import datetime
+from typing import Annotated
 
 import msgspec
 from msgspec import Struct
@@ -23,6 +24,9 @@ _LONGEST_TEXT = 256
 _MOST_PARAMETERS = 100
 _STRATEGIES = {"min": "min", "max": "max", "latest": "last"}
 _ENDS = ("EarlyStopped", "Succeeded", "Failed", "Killed", "MetricsUnavailable")  # of a Trial's conditions, in order
+
+
+_Time = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
 class _Named(Struct):
@@ -62,8 +66,8 @@ class _KatibCondition(Struct):
 class _KatibStatus(Struct, rename="camel"):
     conditions: list[_KatibCondition] = []
     observation: _Observation | None = None
-    start_time: datetime | None = None
-    completion_time: datetime | None = None
+    start_time: _Time | None = None
+    completion_time: _Time | None = None
 
 
 def is_trial(reference: OwnerReference | None) -> bool:
@@ -85,8 +89,10 @@ def blank_status(obj: Json, experiment: str) -> TrialStatus:
 
 def next_trial_of(experiment: Json) -> TrialStatus | None:
     """What stands for the trials that an Experiment has yet to create; None if it has ended."""
-    if objects.condition(experiment | {"status": experiment.get("status") or {}}, "Succeeded", "Failed"):
-        return None
+    with contextlib.suppress(msgspec.ValidationError):
+        conditions = msgspec.convert(experiment.get("status") or {}, _KatibStatus).conditions
+        if any(each.type in ("Succeeded", "Failed") and each.status == "True" for each in conditions):
+            return None
     reason = Reason("Searching", "Katib may create more trials for this Experiment")
     waiting = dataclasses.replace(blank_status(experiment, experiment["metadata"]["name"]), reason=reason)
     return with_trial(waiting, experiment | {"status": None})
