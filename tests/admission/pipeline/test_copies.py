@@ -46,6 +46,7 @@ EDITS = {
     "cpus": lambda obj: trainer(obj)["resources"]["limits"].update(cpu="4"),
     "the tag": lambda obj: trainer(obj).update(image=trainer(obj)["image"].replace("fit:1", "fit:2")),
     "args": lambda obj: trainer(obj).update(args=["--lr=2"]),
+    "the container's name": lambda obj: trainer(obj).update(name="other"),
     "a variable": lambda obj: trainer(obj)["env"].append({"name": "NEW", "value": "1"}),
     "the metrics": lambda obj: obj["metadata"]["annotations"].update({METRICS: "f1"}),
     "no metrics": lambda obj: obj["metadata"]["annotations"].update({METRICS: ""}),
@@ -154,3 +155,13 @@ def test_a_copy_does_not_take_its_sources_command_for_its_own_original(tmp_path)
         trainer(edited)["command"] = ["python", "fit.py"]
         assert server.admit(edited, operation="UPDATE", oldObject=stored).object == edited
         assert server.admit(copied, operation="UPDATE", oldObject=stored).object == stored
+
+
+def test_a_copy_keeps_the_shared_memory_that_its_author_made_larger():
+    copied = preview(job()).object
+    copied["metadata"]["name"] = "again"
+    [volume] = pod_of(copied)["spec"]["volumes"]
+    volume["emptyDir"]["sizeLimit"] = "16Gi"
+    result = preview(copied)
+    assert result.spec["volumes"] == [volume]
+    assert result.container["volumeMounts"] == [{"name": volume["name"], "mountPath": "/dev/shm"}]

@@ -5,7 +5,7 @@ from webhook.admission.trial import Trial
 from webhook.contract import keys, neighbours
 from webhook.contract.profile.settings import BUILT_IN, Setting
 from webhook.kube import Json, budgets, mounts
-from webhook.kube.workloads import Workload
+from webhook.kube.workloads import Workload, named
 
 _VOLUME = "trialhook-shm"
 _PATH = "/dev/shm"
@@ -23,13 +23,21 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
         if obstacle := _obstacle(workload, trainer, size.value):
             yield left_out(f"{path}.volumeMounts[{_PATH}]", obstacle, size.source)
             return
-        volume = {"name": _VOLUME, "emptyDir": {"medium": "Memory", "sizeLimit": size.value}}
-        present = mounts.add(workload.spec, trainer, volume, {"mountPath": _PATH})
+        present = _mount(workload.spec, trainer, size.value)
         yield changed(f"data loaders need more shared memory than the runtime's {_BARE_MIB}Mi", size.source)
     for _, container in workload.containers():
         if container is not trainer and _shares_with_trainer(container):
             container.setdefault("volumeMounts", []).append(dict(present))
             yield changed(f"the pod's containers go on sharing one {_PATH}", BUILT_IN)
+
+
+def _mount(spec: Json, trainer: Json, size: str) -> Json:
+    """A copy still has our volume if its author has edited that, and it is then used as it is."""
+    if named(spec.get("volumes"), _VOLUME):
+        trainer.setdefault("volumeMounts", []).append(mount := {"name": _VOLUME, "mountPath": _PATH})
+        return mount
+    volume = {"name": _VOLUME, "emptyDir": {"medium": "Memory", "sizeLimit": size}}
+    return mounts.add(spec, trainer, volume, {"mountPath": _PATH})
 
 
 def _default_size(workload: Workload, trial: Trial) -> Setting[str] | None:

@@ -109,7 +109,7 @@ class Record:
 
     def undo(self, workload: Workload) -> tuple[Workload, set[str]]:
         """Returns a copy of the workload without the values that we wrote, and the fingerprints of any that stay."""
-        return fingerprints.without(workload, self.fingerprints)
+        return fingerprints.without(workload, self.fingerprints, self.containers or [])
 
     @property
     def _values(self) -> set[str]:

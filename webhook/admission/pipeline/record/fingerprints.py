@@ -4,9 +4,10 @@ A value in a copy that still has its fingerprint is ours, and can be taken out. 
 by the user, and stays. Stored workloads hold these hashes, so the text that is hashed must never change.
 """
 
+import contextlib
 import functools
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import msgspec
@@ -72,10 +73,11 @@ def of_inputs(workload: Workload, containers: list[str]) -> str:
     )
 
 
-def without(workload: Workload, recorded: set[str]) -> tuple[Workload, set[str]]:
+def without(workload: Workload, recorded: set[str], containers: list[str]) -> tuple[Workload, set[str]]:
     """Returns a copy of the workload without the `recorded` values, and the fingerprints of those that must stay.
 
     A key that a Job handed down to its template stays if the copy's Job lacks it, since it could not be derived again.
+    `containers` are the names that the containers had when the values were recorded.
     """
     bare, kept = workload.copy(), set[str]()
     job_metadata = metadata(workload.job or {})
@@ -89,8 +91,26 @@ def without(workload: Workload, recorded: set[str]) -> tuple[Workload, set[str]]
             return False
         return True
 
-    _remove_ours(bare, is_ours)
+    written = [name for name in containers if not any(is_ours(f"pod.spec.{group}", name) for group in _CONTAINERS)]
+    with _under_earlier_names(bare, containers, written):
+        _remove_ours(bare, is_ours)
     return bare, kept
+
+
+@contextlib.contextmanager
+def _under_earlier_names(workload: Workload, earlier: list[str], written: list[str]) -> Iterator[None]:
+    """Gives each renamed container its earlier name for a while, since that name is part of its values' places.
+
+    `written` are those of the `earlier` names that the user chose. One of ours would get the container taken out.
+    """
+    present = {each["name"]: each for _, each in workload.containers()}
+    new_names = [name for name in present if name not in earlier]
+    lost_names = [name for name in written if name not in present]
+    for new_name, lost_name in zip(new_names, lost_names, strict=False):
+        present[new_name]["name"] = lost_name
+    yield
+    for name in new_names:
+        present[name]["name"] = name
 
 
 def _add_new_values(new: Json, old: Json, path: str, found: set[str]) -> None:
