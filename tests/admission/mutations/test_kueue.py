@@ -48,6 +48,14 @@ def test_a_job_that_names_its_own_queue_is_left_to_kueue():
     assert (stored["metadata"]["labels"][QUEUE], "suspend" in stored["spec"]) == ("mine", False)
 
 
+def test_a_copy_for_another_queue_stays_suspended_and_one_for_none_does_not():
+    copied = preview(job(), QUEUES).object
+    copied["metadata"]["name"] = "again"
+    assert "suspend" not in preview(copied).object["spec"]
+    copied["metadata"]["labels"][QUEUE] = "mine"
+    assert preview(copied, QUEUES).object["spec"].get("suspend") is True
+
+
 def test_kueue_can_start_the_job_that_we_suspended(tmp_path):
     stored = preview(job(job_spec={"suspend": False}), QUEUES).object
     started = copy.deepcopy(stored)

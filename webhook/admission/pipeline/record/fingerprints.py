@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import msgspec
 
-from webhook.contract import keys, wrapper
+from webhook.contract import keys, neighbours, wrapper
 from webhook.kube import Json, defaults, quantities
 from webhook.kube.workloads import Workload, metadata
 
@@ -154,12 +154,14 @@ def _add_new_containers(new: list[Json], old: list[Json], place: str, found: set
 
 def _remove_ours(workload: Workload, is_ours: _IsOurs) -> None:
     spec, job = workload.spec, (workload.job or {}).get("spec", {})
-    retries = job.get("backoffLimitPerIndex")
+    retries, was_suspended = job.get("backoffLimitPerIndex"), job.get("suspend")
     had_account = "serviceAccountName" in spec
     _prune(workload.pod, "pod", is_ours)
     _prune(workload.job or {}, "job", is_ours)
     if retries is not None and "backoffLimitPerIndex" not in job:
         job.setdefault("backoffLimit", retries)  # a sweep moved it there
+    if was_suspended and neighbours.QUEUE_LABEL in metadata(workload.job or {}).get("labels", ()):
+        job["suspend"] = True  # the copy names a queue of its own, and must wait there
     if had_account and "serviceAccountName" not in spec:
         spec.pop("serviceAccount", None)  # the API server's copy of it
     metadata(workload.pod).get("annotations", {}).pop(keys.STOP, None)
