@@ -77,12 +77,12 @@ def test_a_volume_with_no_room_for_the_checkpoint_costs_no_result(pod):
 
 
 def test_a_collector_that_runs_out_of_time_still_has_the_last_value(pod):
-    pod.print("loss=1\n" * 400_000 + "loss=0.5\n")
+    pod.print(("loss=1\n" + "-" * 4000 + "\n") * 1000 + "loss=0.5\n")
     collector = Collector(Arguments(("loss",)), pod.volume)
     collector.read_to_the_end(seconds=0)
     result = collector.result()
     assert result.metrics["loss"].last == 0.5
-    assert result.metrics["loss"].count < 400_000
+    assert result.metrics["loss"].count < 1000
     assert result.incomplete
     assert "faster than could be read" in result.problems[0]
 
