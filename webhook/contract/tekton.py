@@ -48,8 +48,8 @@ def shell_dies_on_term(spec: Json, container: Json) -> bool:
     if (flag := parameters.script_flag(words)) is None:
         return False
     script = words[flag + 1]
-    is_replaced_by_command = words[0].endswith("bash") and parameters.plain_command(script.strip(), {})
-    return not is_replaced_by_command and not _OUTLIVES_TERM.search(script)
+    bash_execs_it = words[0].endswith("bash") and parameters.plain_command(script.strip(), {})
+    return not bash_execs_it and not _OUTLIVES_TERM.search(script)
 
 
 def _split(container: Json) -> tuple[list[str], list[str]] | None:

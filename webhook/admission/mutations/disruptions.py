@@ -38,9 +38,10 @@ def _is_about_disruptions(rule: Json) -> bool:
 
 
 def _obstacle(workload: Workload, trial: Trial) -> str | None:
-    """Why a Job that is no sweep cannot have the rule. Under any such rule, an evicted pod counts by its exit code."""
+    """Why a Job that is no sweep cannot have the rule; None if it can."""
     if workload.spec.get("restartPolicy") != "Never":
         return "retryDisruptions needs restartPolicy: Never"
+    # Once a Job has a podFailurePolicy, an evicted pod that exits with 0 counts as a success.
     _, trainer = workload.container(trial.container.value)
     if not wrapper.retries(trainer.get("command", [])):
         return "retryDisruptions needs the wrapper, or an evicted trainer that exits with 0 would complete the Job"

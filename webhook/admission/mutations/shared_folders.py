@@ -15,7 +15,7 @@ OWN_FOLDER = f"give that mount `subPathExpr: $({keys.RUN_ID_VARIABLE})`"
 
 _SHARED_VOLUMES = ("persistentVolumeClaim", "nfs", "hostPath", "csi")
 _SAME_FOR_ALL = {keys.EXPERIMENT_VARIABLE, keys.NAMESPACE_VARIABLE}
-_OWN_IDS = {keys.RUN_ID_VARIABLE, keys.NAME_VARIABLE, "JOB_COMPLETION_INDEX"}
+_IDS_OF_A_POINT = {keys.RUN_ID_VARIABLE, keys.NAME_VARIABLE, "JOB_COMPLETION_INDEX"}
 _MOST_READ = 64 * 1024  # characters of the command line
 _MOST_OUTPUTS = 16
 _MOST_MOUNTS = 64
@@ -43,8 +43,8 @@ def shared_kind(workload: Workload, trial: Trial, mount: Json, path: str = "") -
     written = references(mount.get("subPathExpr", "")[:MAX_PATH]) | set(_REFERENCE.findall(path))
     variables = _sources_of(written, trainer) - _SAME_FOR_ALL
     # Any variable that is not swept, such as the run id or one from a field, is taken to differ.
-    is_own = variables - set(trial.points.variables) or (variables and trial.points.differs_in(variables))
-    return None if is_own else kind
+    differs_by_point = variables - set(trial.points.variables) or (variables and trial.points.differs_in(variables))
+    return None if differs_by_point else kind
 
 
 def check_outputs(workload: Workload, trial: Trial, source: str) -> Notes:
@@ -54,7 +54,7 @@ def check_outputs(workload: Workload, trial: Trial, source: str) -> Notes:
     if not shared:
         return
     settings = _settings(trainer)
-    text = " ".join([*_words(trainer), *(value for _, value in settings)])
+    text = " ".join([*_bare_command(trainer), *(value for _, value in settings)])
     outputs = [(name, value) for name, value in settings if _OUTPUT.search(name) and not _INPUT.search(name)]
     for name, value in outputs[:_MOST_OUTPUTS]:
         mount, inner = mounts.holding(trainer, _absolute(value, trainer)) or ({}, "")
@@ -64,7 +64,7 @@ def check_outputs(workload: Workload, trial: Trial, source: str) -> Notes:
                 f" {mount['name']}, so they would overwrite or resume from each other's files; put"
                 f" $({keys.RUN_ID_VARIABLE}) into that path, or {OWN_FOLDER}"
             )
-            if not _names_its_run(trainer):
+            if not _passes_on_an_id(trainer):
                 raise bad_sweep(source, problem)
             yield warning(f"{source}: {problem}")
     for mount in shared:
@@ -82,18 +82,18 @@ def _is_writable(spec: Json, mount: Json) -> bool:
     return bool(sources) and not any(each.get("readOnly") for each in (mount, *sources))
 
 
-def _words(trainer: Json) -> list[str]:
+def _bare_command(trainer: Json) -> list[str]:
     return wrapper.without(command_line(trainer))
 
 
-def _names_its_run(trainer: Json) -> bool:
+def _passes_on_an_id(trainer: Json) -> bool:
     """Whether the command passes on an id of the trial, from which the program may make a folder of its own."""
-    return not _OWN_IDS.isdisjoint(_REFERENCE.findall(" ".join(_words(trainer))[:_MOST_READ]))
+    return not _IDS_OF_A_POINT.isdisjoint(_REFERENCE.findall(" ".join(_bare_command(trainer))[:_MOST_READ]))
 
 
 def _settings(trainer: Json) -> list[tuple[str, str]]:
     """The name and the value of each option on the command line, and of each variable."""
-    line = " ".join(_words(trainer))[:_MOST_READ]
+    line = " ".join(_bare_command(trainer))[:_MOST_READ]
     variables = [(entry["name"], entry.get("value", "")[:MAX_PATH]) for entry in trainer.get("env", ())]
     # A variable that another text refers to may be only the start of a path.
     parts = {name for text in (line, *(value for _, value in variables)) for name in _REFERENCE.findall(text)}

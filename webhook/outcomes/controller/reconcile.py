@@ -60,8 +60,7 @@ class Reconciler:
         stored = self._store.of(key)
         live = self._cache.objects_of(key, (owner for each in stored for owner in each.owners))
         runs, deleted = runs_of(key, live, stored), self._cache.gone(live)
-        # The logs of a pod whose attempt is stored in full need no second reading.
-        stored_in_full = {attempt.uid for each in stored for attempt in each.history if attempt.read_to_end}
+        stored_in_full = {uid for each in stored for uid in each.pods_read_to_end}
         pods = [pod for run in runs for pod in run.pods]
         seen = self._poller.observe(key, pods, stored_in_full, datetime.now(UTC))
 

@@ -10,17 +10,17 @@ class Differences:
     def __init__(self, trials: Sequence[TrialStatus]) -> None:
         values = [set(map(_identity, trial.parameters)) for trial in trials]
         self._shared = set.intersection(*values) if values else set()
-        self._repeats = self._find_repeats(trials)
+        self._copies = self._find_copies(trials)
 
     def of(self, trial: TrialStatus) -> list[Parameter]:
         """The trial's parameters that not all trials have with the same value."""
         return [each for each in trial.parameters if _identity(each) not in self._shared]
 
-    def without_repeats(self, trial: TrialStatus) -> list[Parameter]:
+    def without_copies(self, trial: TrialStatus) -> list[Parameter]:
         """The same, less each argument that only passes a variable on, as `--lr=$(LR)` and `seed=$(SEED)` do."""
-        return [each for each in self.of(trial) if each.name not in self._repeats]
+        return [each for each in self.of(trial) if each.name not in self._copies]
 
-    def _find_repeats(self, trials: Sequence[TrialStatus]) -> set[str]:
+    def _find_copies(self, trials: Sequence[TrialStatus]) -> set[str]:
         sources: dict[str, set[str]] = {}  # for each argument, the variables that have had its value in every trial
         for parameters in map(self.of, trials):
             for place, (name, value, _) in enumerate(parameters):

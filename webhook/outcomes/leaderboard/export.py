@@ -39,7 +39,7 @@ def as_json(ranking: Ranking, now: datetime, indent: int | None) -> str:
 
 
 def as_csv(ranking: Ranking, now: datetime, with_namespaces: bool) -> str:
-    differences = list(map(ranking.parameters.without_repeats, ranking.trials))
+    differences = list(map(ranking.parameters.without_copies, ranking.trials))
     counts = Counter(each.name for found in differences for each in found)
     commonest = dict(counts.most_common(_MAX_PARAMETER_COLUMNS))
     options, metrics = [name for name in counts if name in commonest], metric_names(ranking.trials)

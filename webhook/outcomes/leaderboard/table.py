@@ -124,7 +124,7 @@ def _metric_columns(ranking: Ranking) -> list[_Column]:
 
 def parameter_lines(ranking: Ranking) -> list[str]:
     """For each trial, what tells it from the others, as it was written."""
-    differences = map(ranking.parameters.without_repeats, ranking.trials)
+    differences = map(ranking.parameters.without_copies, ranking.trials)
     return [" ".join(shortened(each.written, _WIDEST_PARAMETER) for each in found) for found in differences]
 
 

@@ -47,7 +47,7 @@ class PodLogs:
         """The result at the end of the collector's log, if there is one."""
         for records in _TAILS:
             query = {"tailLines": str(records), "limitBytes": str(_MAX_LOG_BYTES * min(records, 16))}
-            async with self._open(keys.COLLECTOR_CONTAINER, **query) as reply:
+            async with self._open(keys.COLLECTOR_CONTAINER, _TIMEOUT_SECONDS, **query, timestamps="true") as reply:
                 text = await reply.read()
             if (logged := _last_result_in(text.splitlines()[-2:])) or len(text) < _SHORTEST_RECORD:
                 return logged
@@ -55,7 +55,8 @@ class PodLogs:
 
     async def follow_results(self) -> AsyncIterator[LoggedResult]:
         """The collector's last result and then each new one, for at most _FOLLOW_SECONDS."""
-        async with self._open(keys.COLLECTOR_CONTAINER, tailLines="1", follow="true") as reply:
+        query = {"tailLines": "1", "follow": "true", "timestamps": "true"}
+        async with self._open(keys.COLLECTOR_CONTAINER, _FOLLOW_SECONDS, **query) as reply:
             unfinished = b""
             while chunk := await reply.content.read(_MAX_LOG_BYTES):
                 *lines, unfinished = (unfinished[-_MAX_LOG_BYTES:] + chunk).split(b"\n")
@@ -64,8 +65,7 @@ class PodLogs:
 
     async def trainer_output(self) -> AsyncIterator[bytes]:
         """The trainer's log, as far back as the kubelet has kept it."""
-        query = {"container": self._trainer, "limitBytes": str(_MAX_OUTPUT_BYTES)}
-        async with self._api.open("GET", self._path, None, query, {"Accept": "*/*"}, _OUTPUT_SECONDS) as reply:
+        async with self._open(self._trainer, _OUTPUT_SECONDS, limitBytes=str(_MAX_OUTPUT_BYTES)) as reply:
             size = 0
             async for chunk in reply.content.iter_chunked(_MAX_LOG_BYTES):
                 size += len(chunk)
@@ -75,20 +75,21 @@ class PodLogs:
 
     async def end_of_output(self) -> bytes:
         """The last lines of the trainer's log; nothing if they are too long to read."""
-        query = {"container": self._trainer, "limitBytes": str(_MAX_END_BYTES), "tailLines": str(_LAST_RECORDS)}
-        async with self._api.open("GET", self._path, None, query, {"Accept": "*/*"}, _TIMEOUT_SECONDS) as reply:
+        query = {"limitBytes": str(_MAX_END_BYTES), "tailLines": str(_LAST_RECORDS)}
+        async with self._open(self._trainer, _TIMEOUT_SECONDS, **query) as reply:
             output: bytes = await reply.read()
         return output if len(output) < _MAX_END_BYTES else b""
 
     async def last_output(self) -> datetime | None:
         """When the trainer last printed a line; None if its log is empty."""
-        async with self._open(self._trainer, tailLines="1", limitBytes="64") as reply:
+        query = {"tailLines": "1", "limitBytes": "64", "timestamps": "true"}
+        async with self._open(self._trainer, _TIMEOUT_SECONDS, **query) as reply:
             return _timestamp(await reply.read())
 
-    def _open(self, container: str, **query: str) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
-        query |= {"container": container, "timestamps": "true"}
-        seconds = _FOLLOW_SECONDS if "follow" in query else _TIMEOUT_SECONDS
-        return self._api.open("GET", self._path, None, query, {"Accept": "*/*"}, seconds)
+    def _open(
+        self, container: str, seconds: float, **query: str
+    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        return self._api.open("GET", self._path, None, {"container": container, **query}, {"Accept": "*/*"}, seconds)
 
 
 def _last_result_in(lines: list[bytes]) -> LoggedResult | None:

@@ -86,7 +86,7 @@ async def _list(
 
 async def _observe(access: LogAccess, runs: list[TrialRun]) -> Observations:
     observers = [PodObserver(access, pod, reads_again=False) for run in runs for pod in run.pods]
-    stored = {attempt.uid for run in runs if run.stored for attempt in run.stored.history if attempt.read_to_end}
+    stored = {uid for run in runs if run.stored for uid in run.stored.pods_read_to_end}
     await asyncio.gather(*(observer.read() for observer in observers if observer.uid not in stored))
     warnings: dict[str, WarningEvent] = {}
     for namespace in {run.key.namespace for run in runs if run.awaits_pod()}:

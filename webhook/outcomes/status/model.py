@@ -143,6 +143,11 @@ class TrialStatus:
         return self.result.stopped_by is not None and self.result.stopped_by.comparison == "median"
 
     @property
+    def pods_read_to_end(self) -> set[str]:
+        """The uids of the pods whose logs have nothing to add to this status."""
+        return {attempt.uid for attempt in self.history if attempt.read_to_end}
+
+    @property
     def comparison_group(self) -> tuple[str, str, str]:
         """Trials are compared within their experiment; a sweep that no label puts into one, within its own Job."""
         stands_alone = self.sweep and self.sweep.stands_alone and self.owners

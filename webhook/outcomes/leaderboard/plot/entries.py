@@ -54,7 +54,7 @@ def entries_of(ranking: Ranking, criterion: Criterion) -> list[Entry]:
 def _of_trials(ranking: Ranking, criterion: Criterion) -> Iterator[Entry]:
     for place, (trial, line) in enumerate(zip(ranking.trials, parameter_lines(ranking), strict=True)):
         details = f"{start_of(trial)}  {line}" if ranking.has_reruns else line
-        parameters = {each.name: each.value for each in ranking.parameters.without_repeats(trial)}
+        parameters = {each.name: each.value for each in ranking.parameters.without_copies(trial)}
         score = _drawable(criterion.score(trial)) if criterion.competes(trial) else None
         name = f"{trial.name}  {shortened(details, 40)}"
         yield Entry(place, [trial], name, trial.state, parameters, score, None, trial is ranking.winner)
