@@ -58,13 +58,23 @@ def run_preview(case, flags, workload=None):
     return previewing.once(workload or written, *others, *cluster_objects(), flags=[*flags, "-n", case, "--explain"])
 
 
+def count_fingerprints(annotations):
+    """Puts their number in place of the record's fingerprints, since two of them depend on the script."""
+    if record := json.loads(annotations.get("trialhook.dev/original", "{}")):
+        record["derived"] = f"<{len(record['derived'].split())} fingerprints>"
+        annotations["trialhook.dev/original"] = json.dumps(record, separators=(",", ":"))
+
+
 def render(obj, warnings):
     """The expected file's text. The wrapper's script is left out, so that a change to it rewrites no case."""
     obj = json.loads(json.dumps(obj))
-    for container in obj["spec"].get("template", obj)["spec"]["containers"]:
+    template = obj["spec"].get("template", obj)
+    for container in template["spec"]["containers"]:
         words = container.get("command", [])
         if "trialhook" in words[3:5]:
             at = words.index("trialhook") - 1
+            if words[at] in (SCRIPT, KATIB_SCRIPT):
+                count_fingerprints(template["metadata"].get("annotations", {}))
             words[at] = SCRIPTS.get(words[at], words[at])
     return "".join(f"# warning: {warning}\n" for warning in warnings) + yaml.safe_dump(obj, width=1000)
 

@@ -2,7 +2,7 @@ apiVersion: v1
 kind: Pod
 metadata:
   annotations:
-    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":{"team":"eb8bf0d80db3","trialhook.dev/trial":"-","katib.kubeflow.org/experiment":"-","katib.kubeflow.org/trial":"-","trialhook.dev/experiment":"-"},"annotations":"-"},"spec":{"volumes":"b7de22498ac5","containers":{"main":{"command":"5b9bff56dde7","env":"-","volumeMounts":"-"},"metrics-collector":"-"},"shareProcessNamespace":"-"}},"derived":"04e181aeec 1303679654 1d90051c85 296722ad52 2a2ec8a94f 2b21e1c907 4130dcf4c8 4a141257fe 50146e90e5 5bce54616a 700f1705db 77678b5dd6 =c14d9e7140 =d367d16982 b925333a05 c3ad003dab e79f9a5fab ebc2ce4105 efa501afb1 fa23c4f7cf","containers":"main metrics-collector"}'
+    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":{"team":"eb8bf0d80db3","trialhook.dev/trial":"-","katib.kubeflow.org/experiment":"-","katib.kubeflow.org/trial":"-","trialhook.dev/experiment":"-"},"annotations":"-"},"spec":{"volumes":"b7de22498ac5","containers":{"main":{"command":"5b9bff56dde7","env":"-","volumeMounts":"-"},"metrics-collector":"-"},"shareProcessNamespace":"-"}},"derived":"<20 fingerprints>","containers":"main metrics-collector"}'
     trialhook.dev/rank-id: owner-uid-7731e4029391
     trialhook.dev/run-id: owner-uid
   labels:

@@ -2,7 +2,7 @@ apiVersion: v1
 kind: Pod
 metadata:
   annotations:
-    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":{"team":"eb8bf0d80db3","trialhook.dev/trial":"-","katib.kubeflow.org/experiment":"-","katib.kubeflow.org/trial":"-","trialhook.dev/experiment":"-"},"annotations":"-"},"spec":{"volumes":"b092a810fff3","containers":{"main":{"volumeMounts":"43f6966870ed","env":"-","command":"-"},"metrics-logger-and-collector":"-"},"shareProcessNamespace":"-"}},"derived":"04e181aeec 1303679654 1d9c261fa7 296722ad52 2a2ec8a94f 2b21e1c907 4130dcf4c8 4a141257fe 50146e90e5 6c61b82dc6 6ff5c1ec2a 700f1705db 77678b5dd6 =aab151914c =c14d9e7140 b4970d9423 cddad9ca64 df9f572e71 e79f9a5fab efa501afb1 fa23c4f7cf","containers":"main metrics-logger-and-collector"}'
+    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":{"team":"eb8bf0d80db3","trialhook.dev/trial":"-","katib.kubeflow.org/experiment":"-","katib.kubeflow.org/trial":"-","trialhook.dev/experiment":"-"},"annotations":"-"},"spec":{"volumes":"b092a810fff3","containers":{"main":{"volumeMounts":"43f6966870ed","env":"-","command":"-"},"metrics-logger-and-collector":"-"},"shareProcessNamespace":"-"}},"derived":"<21 fingerprints>","containers":"main metrics-logger-and-collector"}'
     trialhook.dev/rank-id: owner-uid-7731e4029391
     trialhook.dev/run-id: owner-uid
   labels:

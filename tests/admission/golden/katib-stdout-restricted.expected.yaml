@@ -4,7 +4,7 @@ apiVersion: v1
 kind: Pod
 metadata:
   annotations:
-    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":{"team":"eb8bf0d80db3","trialhook.dev/trial":"-","katib.kubeflow.org/experiment":"-","katib.kubeflow.org/trial":"-","trialhook.dev/experiment":"-"},"annotations":"-"},"spec":{"containers":{"main":{"command":"c16eaf044deb","env":"-","volumeMounts":"-"},"metrics-logger-and-collector":"-"},"volumes":"-","shareProcessNamespace":"-"}},"derived":"04e181aeec 0c839ac3e7 1303679654 17fa42cb74 296722ad52 2a2ec8a94f 2b21e1c907 4130dcf4c8 4a141257fe 50146e90e5 700f1705db 7215ff98fc 77678b5dd6 =51db21705f =c14d9e7140 a02cdc71ac cddad9ca64 e79f9a5fab efa501afb1 fa23c4f7cf","containers":"main linkerd-proxy metrics-logger-and-collector"}'
+    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":{"team":"eb8bf0d80db3","trialhook.dev/trial":"-","katib.kubeflow.org/experiment":"-","katib.kubeflow.org/trial":"-","trialhook.dev/experiment":"-"},"annotations":"-"},"spec":{"containers":{"main":{"command":"c16eaf044deb","env":"-","volumeMounts":"-"},"metrics-logger-and-collector":"-"},"volumes":"-","shareProcessNamespace":"-"}},"derived":"<20 fingerprints>","containers":"main linkerd-proxy metrics-logger-and-collector"}'
     trialhook.dev/rank-id: owner-uid-7731e4029391
     trialhook.dev/run-id: owner-uid
   labels:

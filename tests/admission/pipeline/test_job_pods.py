@@ -108,3 +108,11 @@ def test_a_profiles_user_does_not_reach_a_meshs_init_container(setup):
     made["spec"]["initContainers"] = [setup, container(name="download")]
     for result in (preview(made, stored, user), preview(pod(initContainers=[setup, container(name="download")]), user)):
         assert [each["securityContext"].get("runAsUser") for each in result.spec["initContainers"]] == [0, None]
+
+
+def test_the_collector_is_shown_a_secret_that_another_webhook_gives_the_trainer():
+    made = pod_from(preview(job(annotations=METRICS)).object)
+    made["spec"]["containers"][0]["envFrom"] = [{"secretRef": {"name": "injected"}}]
+    spec = preview(made).spec
+    [volume] = (each for each in spec["volumes"] if each.get("secret", {}).get("secretName") == "injected")
+    assert volume["name"] in [mount["name"] for mount in spec["initContainers"][-1]["volumeMounts"]]

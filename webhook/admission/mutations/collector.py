@@ -17,6 +17,7 @@ from webhook.kube.expansion import literal
 from webhook.kube.workloads import Workload, named
 
 # The collector mounts `metrics.path` here, since at the trainer's path it could hide the collector's own files.
+_WHY_SECRETS = "lets the collector take the trainer's secrets out of what it reports"
 _SOURCE_DIRECTORY = "/var/lib/trialhook/source"
 _CONTROL_DIRECTORY = "/var/lib/trialhook/control"
 # No size limit: the kubelet would evict the trainer for exceeding it.
@@ -71,7 +72,7 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
     yield changed("reads the metrics, and ends after the trainer", source)
 
     secrets.share(spec, trainer, collector)
-    yield changed("lets the collector take the trainer's secrets out of what it reports", source)
+    yield changed(_WHY_SECRETS, source)
     yield from mend(workload)
     yield from warn_of_failure_rules(workload, keys.COLLECTOR_CONTAINER, trainer)
 
@@ -81,6 +82,14 @@ def mend(workload: Workload) -> Notes:
     if (collector := protocol.container_in(workload.spec)) and collector.get("restartPolicy") != "Always":
         collector["restartPolicy"] = "Always"
         yield changed("another webhook dropped it, and the trainer would never start", "trialhook")
+
+
+def share_later_secrets(pod: Workload, trainer: Json) -> Notes:
+    """Shows the collector of a Job's Pod the Secrets that another webhook has given its trainer since."""
+    collector = protocol.container_in(pod.spec)
+    if collector and tuple(collector.get("command", ())) == wrapper.COLLECTOR_COMMAND:  # an older one reads none
+        secrets.share(pod.spec, trainer, collector)
+        yield changed(_WHY_SECRETS, "trialhook")
 
 
 def warn_of_failure_rules(workload: Workload, collector: str, trainer: Json) -> Notes:

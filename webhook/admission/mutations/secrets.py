@@ -15,7 +15,7 @@ _CSI_DRIVERS = ("secrets-store.csi.k8s.io", "secrets-store-gke.csi.k8s.io")
 
 def share(spec: Json, trainer: Json, collector: Json) -> None:
     """Mounts in the collector each key of a Secret that the trainer has in a variable or a file, and no other."""
-    mounted = {mount["name"] for mount in trainer["volumeMounts"]}
+    mounted = {mount["name"] for mount in trainer.get("volumeMounts", ())}
     volumes = [volume for volume in spec.get("volumes", ()) if volume["name"] in mounted]
     keys_by_secret: dict[str, set[str | None]] = {}
     for secret, key in _secret_keys(trainer, volumes):
@@ -32,7 +32,7 @@ def share(spec: Json, trainer: Json, collector: Json) -> None:
             spec.setdefault("volumes", []).append(
                 {"name": name, "secret": {"secretName": secret, "optional": True, **items}}
             )
-    shared = {mount["mountPath"] for mount in collector["volumeMounts"]}
+    shared = {mount["mountPath"] for mount in collector.setdefault("volumeMounts", [])}
     for name in names:
         if (place := f"{SECRETS_DIRECTORY}/{name}") not in shared:
             collector["volumeMounts"].append({"name": name, "mountPath": place, "readOnly": True})

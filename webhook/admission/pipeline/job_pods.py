@@ -6,13 +6,13 @@ from webhook.admission.pipeline import creators
 from webhook.admission.pipeline.admission import Admission
 from webhook.admission.pipeline.mutating import mutate
 from webhook.admission.pipeline.record import Record
-from webhook.admission.resolve import NotATrial, resolve_job_pod
+from webhook.admission.resolve import NotATrial, identity, resolve_job_pod
 from webhook.admission.resolve.context import Request
 from webhook.admission.resolve.metrics import has_collector
 from webhook.contract import katib, keys
 from webhook.errors import Denial
 from webhook.kube import budgets
-from webhook.kube.workloads import Workload, metadata
+from webhook.kube.workloads import Workload, metadata, named
 
 # An edit of a profile can bring these denials about, and the Job's controller would then try again for ever.
 _WAIVED = ("not_allowed", "root_user", "no_primary_container", "no_room", "hides_files", "bad_metrics")
@@ -36,6 +36,8 @@ async def admit(pod: Workload, record: Record, request: Request, admission: Admi
     from_template = record.containers_of(pod)
     if _may_need_more(pod, from_template, request):
         await _add_what_is_missing(pod, from_template, request, admission)
+    if (chosen := identity.earlier_trainer(pod)) and (trainer := named(pod.spec["containers"], chosen.value)):
+        admission.run(collector.share_later_secrets(pod, trainer), pod)
     admission.run(give_ids(pod), pod)
     admission.run(sweep.give_point(pod), pod)
 
