@@ -17,7 +17,6 @@ from webhook.kube.expansion import literal
 from webhook.kube.workloads import Workload, named
 
 # The collector mounts `metrics.path` here, since at the trainer's path it could hide the collector's own files.
-_WHY_SECRETS = "lets the collector take the trainer's secrets out of what it reports"
 _SOURCE_DIRECTORY = "/var/lib/trialhook/source"
 _CONTROL_DIRECTORY = "/var/lib/trialhook/control"
 # No size limit: the kubelet would evict the trainer for exceeding it.
@@ -27,6 +26,7 @@ _CONTROL_VOLUME = {"name": "trialhook-control", "downwardAPI": {"items": [_STOP_
 
 _LIMITS = {"cpu": "500m", "memory": "64Mi"}
 _REQUESTS = {"cpu": "10m", "memory": "32Mi"}
+_WHY_SECRETS = "lets the collector take the trainer's secrets out of what it reports"
 _EXIT_CODES = (1, 2, 137, 143)  # of a collector that fails, is misconfigured, or is killed
 
 # The kubelet shares this many bytes of termination messages evenly among a pod's containers, and cuts what is over.
