@@ -136,7 +136,8 @@ def test_a_bare_pod_gets_its_class_and_its_account_with_that_accounts_token_and_
     more = admitted(namespace, pod(trainer, name="more", labels={"more": "yes"}))["spec"]
     assert more["imagePullSecrets"] == [{"name": "login"}, {"name": "team"}]
     quiet = admitted(namespace, pod(trainer, name="quiet", labels={"quiet": "yes"}))["spec"]
-    assert (quiet["serviceAccountName"], quiet.keys() & {"volumes", "imagePullSecrets"}) == ("tokenless", set())
+    assert (quiet["serviceAccountName"], quiet.get("imagePullSecrets")) == ("tokenless", None)
+    assert [each["name"] for each in quiet["volumes"]] == ["trialhook-shm"]
 
 
 @pytest.mark.parametrize("flags", [[], ["--server-side"]], ids=["client-side", "server-side"])
