@@ -52,7 +52,8 @@ def events(step: int, loss: float) -> bytes:
     """Three scalars a step, and now and then a picture, the first of them 40 MB."""
     picture = field(1, b"samples") + field(4, bytes(40_000_000 if step == 100 else 100_000)) if step % 100 == 0 else b""
     values = [scalar("loss", loss), scalar("accuracy", 1 - loss), scalar("lr", 1e-05), picture]
-    return b"".join(record(event(step, value)) for value in values if value)
+    # From 1, since step 0 is what a writer that was given no step writes.
+    return b"".join(record(event(step + 1, value)) for value in values if value)
 
 
 def only_metrics(_: int, loss: float) -> str:

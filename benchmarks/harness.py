@@ -77,6 +77,11 @@ def resident_mib(pid: int, *, peak: bool = False) -> float:
     )
 
 
+def show(measure: str, figure: str) -> None:
+    """Prints a figure that has no target."""
+    print(f"     {measure}: {figure}", flush=True)
+
+
 def report(measure: str, figure: str, target: str, is_met: bool) -> bool:
     print(f"{'ok  ' if is_met else 'MISS'} {measure}: {figure} (target: {target})", flush=True)
     return is_met
