@@ -82,6 +82,7 @@ def measure(folder: Path) -> Iterator[bool]:
         with controller(api.kubeconfig) as process:
             until(lambda: len(writes) == RUNNING + FINISHED, 600)
             time.sleep(WATCHED_SECONDS)
+            times = [[at for at, state in each if state == "Running"] for each in writes.values()]
             delays = []
             for made, pod in running[:FINISHING]:
                 own, start = writes[made["metadata"]["name"]], time.monotonic()
@@ -90,7 +91,6 @@ def measure(folder: Path) -> Iterator[bool]:
                 until(lambda own=own: own[-1][1] == "Succeeded")
                 delays.append(own[-1][0] - start)
             peaks = [resident_mib(process.pid, peak=True)]
-        times = [[at for at, state in each if state == "Running"] for each in writes.values()]
         most = max(sum(start <= at < start + 60 for at in each) for each in times for start in each)
         with controller(api.kubeconfig) as process:
             trials.settle(seconds=600)
