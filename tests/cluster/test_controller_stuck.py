@@ -106,7 +106,7 @@ def test_reasons_show_with_no_threshold_set(namespace):
     volumes = [{"name": "keys", "secret": {"secretName": "absent"}}]
     mounting = script(volumeMounts=[{"name": "keys", "mountPath": "/keys"}])
     kube.create(job(mounting, name="mounting", volumes=volumes, **QUICK), namespace)
-    kube.create(pod(script("touch /f; chown 1 /f"), name="chown", **QUICK), namespace)
+    crashed = kube.create(pod(script("touch /f; chown 1 /f"), name="chown", **QUICK), namespace)
     evicted = kube.create(pod(script("sleep 600"), name="evicted", **QUICK), namespace)
     pods.running(evicted)
     kube.request("POST", f"{kube.path(evicted)}/eviction", manifest("policy/v1", "Eviction", "evicted"))
@@ -115,6 +115,7 @@ def test_reasons_show_with_no_threshold_set(namespace):
     assert "`trialhook.dev/security: compatible`" in results.events(namespace, "Error")[0]
     assert "Eviction API" in results.events(namespace, "Evicted")[0]
     until(lambda: not kube.get(evicted), 60)
+    pods.finished(crashed)  # the Event comes when the trainer exits, and its collector ends later
     assert {each["name"]: (each["state"], each["reason"]) for each in results.shown(namespace)} == {
         "mounting": ("Pending", "MissingSecret"),
         "chown": ("Failed", "Error"),
