@@ -20,7 +20,7 @@ from webhook.contract.wrapper import KATIB_SCRIPT, SCRIPT, STUB
 GOLDEN = Path(__file__).with_name("golden")
 CASES = sorted(path.stem for path in GOLDEN.glob("*.yaml") if not path.stem.endswith(".expected"))
 IMAGE = "registry.invalid/trialhook:1"
-SCRIPTS = {STUB: "<stub.sh>", SCRIPT: "<wrapper.sh>", KATIB_SCRIPT: "<wrapper.sh and katib.sh>"}
+SCRIPTS = {STUB: "<stub.sh>", SCRIPT: "<wrapper.sh and collector.sh>", KATIB_SCRIPT: "<wrapper.sh and katib.sh>"}
 
 
 def load(path):

@@ -62,7 +62,7 @@ def test_what_is_no_duration_is_refused(written):
 @given(st.text("0123456789.+-eEinumkKMGhs ", max_size=12))
 def test_garbage_gives_a_number_or_a_value_error(text):
     with contextlib.suppress(ValueError):
-        assert isinstance(quantities.parse(text), Fraction)
+        assert isinstance(quantities.parse(text), int | Fraction)
     with contextlib.suppress(ValueError):
         assert isinstance(durations.seconds(text), float)
 

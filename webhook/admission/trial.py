@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from webhook.contract import keys
 from webhook.contract.collector import StopRule
@@ -27,22 +27,22 @@ def bad_sweep(source: str, problem: str) -> Denial:
     return Denial("bad_sweep", f"{source}: {problem}")
 
 
-class Account(NamedTuple):
+class Account(Struct, frozen=True):
     pull_secrets: tuple[str, ...] = ()
     mounts_token: bool = True
 
 
-class Surroundings(NamedTuple):
+class Surroundings(Struct, frozen=True):
     """What the cluster says about the things that defaults refer to. Only what matters to this pod is looked up."""
 
     accounts: Mapping[str, Account] = _NONE
     missing: frozenset[tuple[str, str]] = frozenset()  # (kind, name) of what is known not to exist
     priority_is_global_default: bool = False
     pod_security: str = "privileged"  # the level that the namespace enforces
-    budget: Budget = Budget()
+    budget: Budget = field(default_factory=Budget)
 
 
-class KatibCollector(NamedTuple):
+class KatibCollector(Struct, frozen=True):
     container: Json
     directory: str | None  # shared with the trainer
     log: str | None  # where the trainer's output must go
@@ -51,7 +51,7 @@ class KatibCollector(NamedTuple):
     is_custom: bool
 
 
-class Katib(NamedTuple):
+class Katib(Struct, frozen=True):
     name: str
     source: str
     labels: Settings[str]
@@ -63,7 +63,7 @@ class Katib(NamedTuple):
     wraps_later: bool = False  # on a template, whose Pods will get the wrapper
 
 
-class Collection(NamedTuple):
+class Collection(Struct, frozen=True):
     """What our own collector and wrapper are to do."""
 
     names: Setting[list[str]]
@@ -71,13 +71,14 @@ class Collection(NamedTuple):
     rules: tuple[StopRule, ...]
     is_primary_pod: bool  # any other pod has no collector, and is wrapped only so that it can be stopped
     has_peers: bool  # a rule that fires must stop the run's other pods too
+    has_median_rule: bool
 
     @property
     def obeys_controller(self) -> bool:
-        return self.has_peers or any(rule.median for rule in self.rules)
+        return self.has_peers or self.has_median_rule
 
 
-class Ids(NamedTuple):
+class Ids(Struct, frozen=True):
     """The downward API fields that identify a trial's run, and one pod of it with its retries."""
 
     run_field: str
@@ -85,7 +86,7 @@ class Ids(NamedTuple):
     annotations: Settings[str] = _NONE  # for those fields to read; an empty one is filled in on each Pod
 
 
-class KueueOwner(NamedTuple):
+class KueueOwner(Struct, frozen=True):
     """An owner of a kind that Kueue admits by its own templates, which we did not mutate."""
 
     title: str

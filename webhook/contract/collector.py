@@ -113,8 +113,10 @@ class Arguments(Struct, frozen=True):
             words.append(f"--path={self.path}")
         if self.format != "text":
             words.append(f"--format={self.format}")
-        words += (f"--pattern={pattern}" for pattern in self.patterns)
-        words += (f"--stop-when={msgspec.json.encode(rule).decode()}" for rule in self.rules)
+        for pattern in self.patterns:
+            words.append(f"--pattern={pattern}")
+        for rule in self.rules:
+            words.append(f"--stop-when={msgspec.json.encode(rule).decode()}")
         if self.objective:
             words.append(f"--objective={msgspec.json.encode(self.objective).decode()}")
         if self.shown_path:
@@ -158,4 +160,8 @@ def _parsed(parse: Callable[[str], _T], text: str) -> _T | None:
 
 def container_in(pod_spec: dict[str, Any]) -> dict[str, Any] | None:
     """The pod's collector, if it has ours."""
-    return next((each for each in pod_spec.get("initContainers", ()) if each["name"] == keys.COLLECTOR_CONTAINER), None)
+    containers: list[dict[str, Any]] = pod_spec.get("initContainers", [])
+    for container in containers:
+        if container["name"] == keys.COLLECTOR_CONTAINER:
+            return container
+    return None

@@ -3,24 +3,23 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
 from webhook.errors import Denial
 from webhook.kube import Json, quantities, selectors, shape
-from webhook.kube.quantities import Quantity, parse
+from webhook.kube.quantities import Amount, Quantity, parse
 
 COMPUTE = ("cpu", "memory")  # these decide the QoS class
 FILLED_BY_LIMIT_RANGER = "kubernetes.io/limit-ranger"  # an annotation
 
 _RULES = ("min", "max", "maxLimitRequestRatio", "default", "defaultRequest")
-_RANGE: shape.Fields = {"spec": {"limits": [dict.fromkeys(_RULES, shape.QUANTITIES)]}}
+_RANGE = shape.Shape({"spec": {"limits": [dict.fromkeys(_RULES, shape.QUANTITIES)]}})
 _SCOPE = {shape.REQUIRED: ("scopeName", "operator"), "scopeName": str, "operator": str, "values": shape.STRINGS}
-_QUOTA: shape.Fields = {
-    "spec": {"hard": shape.QUANTITIES, "scopes": shape.STRINGS, "scopeSelector": {"matchExpressions": [_SCOPE]}}
-}
+_QUOTA = shape.Shape(
+    {"spec": {"hard": shape.QUANTITIES, "scopes": shape.STRINGS, "scopeSelector": {"matchExpressions": [_SCOPE]}}}
+)
 
-_Amounts: TypeAlias = tuple[Fraction | None, Fraction | None]  # a request and a limit
+_Amounts: TypeAlias = tuple[Amount | None, Amount | None]  # a request and a limit
 
 
 class Range(NamedTuple):
@@ -32,7 +31,7 @@ class Range(NamedTuple):
     most: Quantity | None
     ratio: Quantity | None
 
-    def admits(self, request: Fraction | None, limit: Fraction | None) -> bool:
+    def admits(self, request: Amount | None, limit: Amount | None) -> bool:
         if self.least is not None and (request is None or request < parse(self.least)):
             return False
         if self.most is not None and (limit is None or max(limit, request or 0) > parse(self.most)):
@@ -73,10 +72,15 @@ class Budget:
 
     def qos_class(self, spec: Json) -> str:
         """Returns the QoS class that the containers give the pod. Pod-level `resources` are not considered."""
-        amounts = [self._amounts(each, resource) for each in _containers(spec) for resource in COMPUTE]
-        if not any(request or limit for request, limit in amounts):
-            return "BestEffort"
-        return "Guaranteed" if all(limit and request == limit for request, limit in amounts) else "Burstable"
+        classes = set()
+        for container in _containers(spec):
+            for resource in COMPUTE:
+                request, limit = self._amounts(container, resource)
+                if not request and not limit:
+                    classes.add("BestEffort")
+                else:
+                    classes.add("Guaranteed" if request == limit else "Burstable")
+        return classes.pop() if len(classes) == 1 else "Burstable"
 
     def objections(self, spec: Json, resource: str, pods: int = 1) -> Iterator[str]:
         """Yields each limit that `pods` such pods would break with their `resource`, even in an empty namespace."""
@@ -110,8 +114,10 @@ class Budget:
 
     def _amounts(self, container: Json, resource: str) -> _Amounts:
         request, limit = self.filled(container, resource)
-        place = _place(container, resource)
-        return _amount(request, place), _amount(limit, place)
+        try:
+            return None if request is None else parse(request), None if limit is None else parse(limit)
+        except ValueError:
+            raise _not_a_quantity(_place(container, resource)) from None
 
     def _scopes(self, spec: Json) -> dict[str, str]:
         is_best_effort = not spec.get("resources") and self.qos_class(spec) == "BestEffort"
@@ -125,8 +131,8 @@ def read(objects: Iterable[Json]) -> Budget:
     budget = Budget()
     for obj in objects:
         source = f"{obj['kind']} {obj['metadata']['name']}"
-        shape.check(obj, _RANGE if obj["kind"] == "LimitRange" else _QUOTA, f"{source}: ")
-        add = _add_range if obj["kind"] == "LimitRange" else _add_quota
+        expected, add = (_RANGE, _add_range) if obj["kind"] == "LimitRange" else (_QUOTA, _add_quota)
+        expected.check(obj, f"{source}: ")
         add(budget, obj.get("spec", {}), source)
     return budget
 
@@ -159,11 +165,11 @@ def _add_quota(budget: Budget, spec: Json, source: str) -> None:
         budget.quotas.setdefault(resource, []).append(Quota(source, name.startswith("limits."), hard, scopes))
 
 
-def limit_of(spec: Json, container: Json, resource: str, budget: Budget) -> Fraction | None:
+def limit_of(spec: Json, container: Json, resource: str, budget: Budget) -> Amount | None:
     """The limit that a container will run under: its own, a LimitRange's default, or its pod's."""
     limit = budget.filled(container, resource)[1] or spec.get("resources", {}).get("limits", {}).get(resource)
-    found = _amount(limit, _place(container, resource))
-    return found if found and found > 0 else None
+    found = amount(limit, _place(container, resource)) if limit else 0
+    return found if found > 0 else None
 
 
 def filled_by_limit_ranger(pod: Json, container: Json) -> Iterator[tuple[str, str]]:
@@ -185,16 +191,20 @@ def _containers(spec: Json) -> list[Json]:
     return [*spec.get("initContainers", ()), *spec["containers"]]
 
 
-def _amount(quantity: Quantity | None, place: str) -> Fraction | None:
+def _amount(quantity: Quantity | None, place: str) -> Amount | None:
     return None if quantity is None else amount(quantity, place)
 
 
-def amount(quantity: Quantity, place: str) -> Fraction:
+def amount(quantity: Quantity, place: str) -> Amount:
     """The quantity as a number, or a Denial that names its `place`."""
     try:
         return quantities.parse(quantity)
     except ValueError:
-        raise Denial("malformed", f"{place}: is not a quantity; write it like 500m, 2 or 4Gi") from None
+        raise _not_a_quantity(place) from None
+
+
+def _not_a_quantity(place: str) -> Denial:
+    return Denial("malformed", f"{place}: is not a quantity; write it like 500m, 2 or 4Gi")
 
 
 def _total(spec: Json, each: list[_Amounts]) -> _Amounts:
@@ -202,8 +212,9 @@ def _total(spec: Json, each: list[_Amounts]) -> _Amounts:
     ends_first = [container.get("restartPolicy") != "Always" for container in spec.get("initContainers", ())]
     ends_first += [False] * len(spec["containers"])
 
-    def peak(amounts: list[Fraction | None]) -> Fraction | None:
-        running = most = Fraction(0)
+    def peak(amounts: list[Amount | None]) -> Amount | None:
+        running: Amount = 0
+        most: Amount = 0
         for own, ends in zip(amounts, ends_first, strict=True):
             if own:
                 most = max(most, running + own)

@@ -29,7 +29,8 @@ def count_values(text: bytes) -> int:
 def decode(text: bytes) -> Any:
     """Parses untrusted JSON. Raises ValueError if it is invalid, or so deep that walking it could exhaust the stack."""
     # A text with few brackets cannot be deep. Empty maps do not count, since managedFields are full of them.
-    if len(text.translate(None, _ALL_BUT_OPENING_BRACKETS)) - text.count(b"{}") >= MAX_DEPTH:
+    brackets = len(text.translate(None, _ALL_BUT_OPENING_BRACKETS))
+    if brackets >= MAX_DEPTH and brackets - text.count(b"{}") >= MAX_DEPTH:
         changes = _punctuation_outside_strings(text).translate(_BRACKET_TO_DEPTH_CHANGE, _ALL_BUT_BRACKETS)
         if max(itertools.accumulate(memoryview(changes).cast("b")), default=0) > MAX_DEPTH:
             raise msgspec.ValidationError(TOO_DEEP)

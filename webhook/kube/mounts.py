@@ -16,11 +16,12 @@ def at(container: Json, path: str) -> Json | None:
 
 def holding(container: Json, path: str) -> tuple[Json, str] | None:
     """The innermost mount that `path` lies on, and the path from there."""
-    inner = f"{_clean(path)}/"
-    places = ((_clean(mount["mountPath"]), mount) for mount in container.get("volumeMounts", ()))
-    around = {place: mount for place, mount in places if inner.startswith(f"{place}/")}
-    innermost = max(around, key=len, default=None)
-    return (around[innermost], inner[len(innermost) :].strip("/") or ".") if innermost else None
+    wanted, found, longest = f"{_clean(path)}/", None, 0
+    for mount in container.get("volumeMounts", ()):
+        place = f"{_clean(mount['mountPath'])}/"
+        if wanted.startswith(place) and len(place) >= longest:
+            found, longest = mount, len(place)
+    return (found, wanted[longest:].strip("/") or ".") if found else None
 
 
 def _clean(path: str) -> str:

@@ -7,7 +7,7 @@ from webhook.kube import Json
 ALLOWED_CAPABILITY = "NET_BIND_SERVICE"
 
 _APPARMOR = "container.apparmor.security.beta.kubernetes.io/"
-_AS_GOOD_AS_PRIVILEGED = ("SYS_ADMIN", "CAP_SYS_ADMIN", "ALL")
+_AS_GOOD_AS_PRIVILEGED = frozenset({"SYS_ADMIN", "CAP_SYS_ADMIN", "ALL"})
 _SELINUX_TYPES = ("", "container_t", "container_init_t", "container_kvm_t", "container_engine_t")
 _SAFE_SYSCTLS = (
     "kernel.shm_rmid_forced",
@@ -68,7 +68,7 @@ def node_settings(context: Json) -> Iterator[str]:
 def is_privileged(context: Json) -> bool:
     """Whether a container is privileged or as good as. Kubernetes refuses `allowPrivilegeEscalation: false` on it."""
     added = context.get("capabilities", {}).get("add", ())
-    return bool(context.get("privileged")) or any(name.upper() in _AS_GOOD_AS_PRIVILEGED for name in added)
+    return bool(context.get("privileged")) or not _AS_GOOD_AS_PRIVILEGED.isdisjoint(map(str.upper, added))
 
 
 def probes_with_a_host(container: Json) -> Iterator[str]:

@@ -2,19 +2,22 @@
 
 from typing import Any, TypeAlias
 
-from webhook.errors import Denial
+from pydantic_core import CoreSchema, ErrorDetails, SchemaValidator, ValidationError, core_schema
 
-# A shape says what a value must be. It is one of:
-#   a type, such as str           a tuple of types, for any of them
-#   [SHAPE], for a list           Fields, for a map: the shape of each field that we read
+from webhook.errors import Denial
+from webhook.kube import Json
+
+# The fields that we read of a map, each with what its value must be:
+#   a type, such as str         [SHAPE], for a list         Fields, for a map
 Fields: TypeAlias = dict[str, Any]
 
 REQUIRED = "!"  # in Fields, the key for the names of the fields that must be there and not be empty
-ANY_KEY = "*"  # in Fields, the key for the shape of every field that is not named
+ANY_KEY = "*"  # in Fields, the only key of a map whose values are all alike
 
+QUANTITY = str | int | float
 STRINGS = [str]
 STRING_MAP: Fields = {ANY_KEY: str}
-QUANTITIES: Fields = {ANY_KEY: (str, int, float)}
+QUANTITIES: Fields = {ANY_KEY: QUANTITY}
 
 _TYPE_NAMES = {
     dict: "a map",
@@ -25,70 +28,72 @@ _TYPE_NAMES = {
     bool: "true or false",
     type(None): "null",
 }
+_WANTED_BY_ERROR = {"dict_type": dict, "list_type": list, "string_type": str, "int_type": int, "bool_type": bool}
 
 
-class _Mismatch(Exception):
-    """A value that is not of its shape. Each map and list that it passes on its way up adds to `path`."""
+class Shape:
+    """Fields that the shape does not name are ignored."""
 
-    def __init__(self, problem: str, path: str = "") -> None:
-        self.problem = problem
-        self.path = path
+    def __init__(self, fields: Fields) -> None:
+        self._validator = SchemaValidator(_schema(fields), {"strict": True})
 
+    def check(self, obj: Json, prefix: str = "") -> None:
+        """Raises a Denial, which names the field after `prefix`, unless `obj` has this shape.
 
-def check(obj: dict[str, Any], shape: Fields, prefix: str = "") -> None:
-    """Raises a Denial, which names the field after `prefix`, unless `obj` has this shape.
-
-    Fields that the shape does not name are ignored. Named ones that are null are removed from `obj`, since Kubernetes
-    reads them as absent.
-    """
-    try:
-        _check_map(obj, shape)
-    except _Mismatch as mismatch:
-        raise Denial("malformed", f"{prefix}{mismatch.path.lstrip('.')}: {mismatch.problem}") from None
-
-
-def _check_value(value: Any, shape: Any) -> None:
-    found = type(value)
-    if found is dict and type(shape) is dict:
-        _check_map(value, shape)
-    elif found is list and type(shape) is list:
-        _check_list(value, shape[0])
-    elif found is not shape and not (type(shape) is tuple and found in shape):
-        raise _Mismatch(_wrong_type(found, shape))
-
-
-def _check_map(obj: dict[str, Any], fields: Fields) -> None:
-    unnamed_shape = fields.get(ANY_KEY)
-    nulls = []
-    for key, value in obj.items():
-        shape = fields.get(key, unnamed_shape)
-        if shape is None or shape is type(value) or (key == REQUIRED and REQUIRED in fields):
-            continue
-        if value is None:
-            nulls.append(key)
-            continue
+        Named fields that are null are removed from `obj`, since Kubernetes reads them as absent.
+        """
         try:
-            _check_value(value, shape)
-        except _Mismatch as mismatch:
-            raise _Mismatch(mismatch.problem, f".{key}{mismatch.path}") from None
-    for key in nulls:
-        del obj[key]
-    for key in fields.get(REQUIRED, ()):
-        if not obj.get(key) and obj.get(key, "") in ("", []):
-            raise _Mismatch("is missing or empty; add it", f".{key}")
+            self._validator.validate_python(obj)
+        except ValidationError as invalid:
+            errors = invalid.errors()
+            nulls = [each["loc"] for each in errors if each["input"] is None and isinstance(each["loc"][-1], str)]
+            if not nulls:
+                raise Denial("malformed", prefix + _describe(errors[0])) from None
+            for path in nulls:
+                _remove(obj, path)
+            self.check(obj, prefix)
 
 
-def _check_list(items: list[Any], shape: Any) -> None:
-    for index, item in enumerate(items):
-        try:
-            _check_value(item, shape)
-        except _Mismatch as mismatch:
-            raise _Mismatch(mismatch.problem, f"[{index}]{mismatch.path}") from None
+def _schema(shape: Any, *, is_required: bool = False) -> CoreSchema:
+    least = 1 if is_required else None
+    if isinstance(shape, list):
+        return core_schema.list_schema(_schema(shape[0]), min_length=least)
+    if isinstance(shape, dict) and ANY_KEY in shape:
+        return core_schema.dict_schema(values_schema=_schema(shape[ANY_KEY]))
+    if isinstance(shape, dict):
+        return _fields_schema(shape)
+    text = core_schema.str_schema(min_length=least)
+    return {
+        str: text,
+        int: core_schema.int_schema(),
+        bool: core_schema.bool_schema(),
+        dict: core_schema.dict_schema(),
+        QUANTITY: core_schema.union_schema([text, core_schema.float_schema()], custom_error_type="string_type"),
+    }[shape]
 
 
-def _wrong_type(found: type, shape: Any) -> str:
-    if isinstance(shape, tuple):
-        shape = shape[0]
-    wanted = shape if isinstance(shape, type) else type(shape)
+def _fields_schema(fields: Fields) -> CoreSchema:
+    required = fields.get(REQUIRED, ())
+    shapes = {name: shape for name, shape in fields.items() if name != REQUIRED}
+    return core_schema.typed_dict_schema(
+        {
+            name: core_schema.typed_dict_field(_schema(shape, is_required=name in required), required=name in required)
+            for name, shape in shapes.items()
+        }
+    )
+
+
+def _remove(node: Any, path: tuple[str | int, ...]) -> None:
+    for step in path[:-1]:
+        node = node[step]
+    del node[path[-1]]
+
+
+def _describe(error: ErrorDetails) -> str:
+    """The field's path, what is wrong with it, and the fix."""
+    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"]).removeprefix(".")
+    if (wanted := _WANTED_BY_ERROR.get(error["type"])) is None:
+        return f"{path}: is missing or empty; add it"
+    found = type(error["input"])
     fix = "put it in quotes" if wanted is str and found in (int, float, bool) else "correct it"
-    return f"must be {_TYPE_NAMES[wanted]}, not {_TYPE_NAMES[found]}; {fix}"
+    return f"{path}: must be {_TYPE_NAMES[wanted]}, not {_TYPE_NAMES[found]}; {fix}"

@@ -84,6 +84,8 @@ _JOB: shape.Fields = {
     "metadata": METADATA,
     "spec": {REQUIRED: ("template",), "template": _POD, "podFailurePolicy": _FAILURE_RULES, **JOB_SIZE},
 }
+_POD_SHAPE, _JOB_SHAPE = shape.Shape(_POD), shape.Shape(_JOB)
+ANY_OBJECT = shape.Shape({"metadata": METADATA})
 
 
 @dataclass(slots=True)
@@ -97,23 +99,23 @@ class Workload:
     steps: tuple[str | int, ...] = ()  # from `root` to `outermost`
     spec: Json = field(init=False)
     is_pod: bool = field(init=False)
+    outermost: Json = field(init=False)  # the Job if there is one, else the pod; mutations change nothing outside it
+    is_nested: bool = field(init=False)  # a template inside another kind, such as a CronJob or a JobSet
+    controller_kinds: set[object] = field(init=False)  # of a Pod's owners, or of the object that holds a template
+    owning_job: Json | None = field(init=False)  # a Pod's reference to the Job that made it
 
     def __post_init__(self) -> None:
         self.spec, self.is_pod = self.pod["spec"], self.pod is self.root
-
-    @property
-    def controller_kinds(self) -> list[object]:
-        """Of a Pod's owners, or of the object that holds a template."""
-        owners = metadata(self.root).get("ownerReferences", ()) if self.is_pod else (self.root,)
-        return [owner.get("kind") for owner in owners]
-
-    @property
-    def owning_job(self) -> Json | None:
-        """A Pod's reference to the Job that made it."""
-        for owner in metadata(self.root).get("ownerReferences", ()) if self.is_pod else ():
-            if owner["kind"] == "Job" and owner["apiVersion"] == "batch/v1":
-                return owner  # type: ignore[no-any-return]
-        return None
+        self.outermost = self.pod if self.job is None else self.job
+        self.is_nested = self.root is not self.outermost
+        self.controller_kinds, self.owning_job = set(), None
+        if not self.is_pod:
+            self.controller_kinds.add(str(self.root.get("kind")))
+            return
+        for owner in metadata(self.root).get("ownerReferences", ()):
+            self.controller_kinds.add(owner["kind"])
+            if not self.owning_job and owner["kind"] == "Job" and owner["apiVersion"] == "batch/v1":
+                self.owning_job = owner
 
     @property
     def is_windows(self) -> bool:
@@ -121,18 +123,8 @@ class Workload:
         return "windows" in (spec.get("os", {}).get("name"), spec.get("nodeSelector", {}).get("kubernetes.io/os"))
 
     @property
-    def outermost(self) -> Json:
-        """The Job if there is one, else the pod. Mutations change nothing outside it."""
-        return self.pod if self.job is None else self.job
-
-    @property
     def outermost_path(self) -> str:
         return self.path if self.job is None else self.path.removesuffix("spec.template.")
-
-    @property
-    def is_nested(self) -> bool:
-        """Whether it is a template inside another kind, such as a CronJob or a JobSet."""
-        return self.root is not self.outermost
 
     def replace_with(self, other: "Workload") -> None:
         """Makes this object hold what `other`, an edited copy of it, holds."""
@@ -140,6 +132,7 @@ class Workload:
         self.root.update(other.root)
         moved = self.within(self.root)
         self.pod, self.job, self.spec = moved.pod, moved.job, moved.spec
+        self.outermost = self.pod if self.job is None else self.job
 
     def within(self, root: Json) -> "Workload":
         """The same place in a copy of `root`."""
@@ -166,14 +159,14 @@ class Workload:
 def find(obj: Json, kind: str) -> list[Workload]:
     """The workloads in an object, checked for shape. `kind` is "Pod" or "Job" only for the built-in ones."""
     if kind == "Pod":
-        shape.check(obj, _POD)
+        _POD_SHAPE.check(obj)
         return [Workload(obj, obj, None, "")]
     if kind == "Job":
-        shape.check(obj, _JOB)
+        _JOB_SHAPE.check(obj)
         return [Workload(obj, obj["spec"]["template"], obj, "spec.template.")]
     found = list(_templates(obj, obj.get("spec"), "spec.", ("spec",)))
     if found:
-        shape.check(obj, {"metadata": METADATA})
+        ANY_OBJECT.check(obj)
     return found
 
 
@@ -182,10 +175,10 @@ def _templates(root: Json, node: Any, path: str, steps: tuple[str | int, ...]) -
         for index, item in enumerate(node):
             yield from _templates(root, item, f"{path[:-1]}[{index}].", (*steps, index))
     elif _is_template(node):
-        shape.check(node, _POD, path)
+        _POD_SHAPE.check(node, path)
         yield Workload(root, node, None, path, steps)
     elif _is_job_template(node, path):
-        shape.check(node, _JOB, path)
+        _JOB_SHAPE.check(node, path)
         yield Workload(root, node["spec"]["template"], node, f"{path}spec.template.", steps)
     elif isinstance(node, dict):
         for key, child in node.items():
@@ -219,7 +212,7 @@ def metadata(obj: Json) -> Json:
 def annotate_if_room(obj: Json, key: str, value: str) -> bool:
     """Sets an annotation, unless the API server would then refuse the object. Returns whether it did."""
     annotations = metadata(obj).get("annotations", {}) | {key: value}
-    if sum(len(name) + len(text.encode()) for name, text in annotations.items()) > _MAX_ANNOTATION_BYTES:
+    if len("".join([*annotations, *annotations.values()]).encode()) > _MAX_ANNOTATION_BYTES:
         return False
     obj.setdefault("metadata", {})["annotations"] = annotations
     return True

@@ -11,7 +11,7 @@ spec:
     metadata:
       annotations:
         trialhook.dev/metrics: accuracy, loss
-        trialhook.dev/original: '{"v":1,"pod":{"spec":{"containers":{"train":{"env":"-","volumeMounts":"-","command":"-","securityContext":"-"}},"volumes":"-","initContainers":"-"},"metadata":{"labels":"-","annotations":"-"}},"job":{"metadata":{"labels":"-"}},"derived":"0d9af66e89 42df8d05dd 4d402f81ff 6f81558877 73c413cd74 7d09e68631 7ffd93a943 82c92314a4 84e430e1e2 86a5f4054a 90f3fbf2e0 9921f1a371 9f301955fe =59843fcb2f =817d9c1b14 aaa7a5b6c2 b2eee683c0 bd1bf79e0f c6da11ad05 ef182ec720 f2db4dbf3a f37ae9720c","containers":"trialhook-collector train"}'
+        trialhook.dev/original: '{"v":1,"pod":{"spec":{"containers":{"train":{"env":"-","volumeMounts":"-","command":"-","securityContext":"-"}},"volumes":"-","initContainers":"-"},"metadata":{"labels":"-","annotations":"-"}},"job":{"metadata":{"labels":"-"}},"derived":"0d9af66e89 42df8d05dd 4d402f81ff 73c413cd74 7d09e68631 7ffd93a943 82c92314a4 84e430e1e2 86a5f4054a 90f3fbf2e0 9921f1a371 9ce3d38bd5 9f301955fe =59843fcb2f =817d9c1b14 aaa7a5b6c2 b2eee683c0 bd1bf79e0f c6da11ad05 ef182ec720 f2db4dbf3a f37ae9720c","containers":"trialhook-collector train"}'
         trialhook.dev/user: preview
       labels:
         trialhook.dev/trial: fit
@@ -69,7 +69,7 @@ spec:
         - /bin/busybox
         - sh
         - -c
-        - umask 022; (cd /var/log/trialhook && . /opt/trialhook/lib/python3*/site-packages/webhook/contract/wrapper/inherited.sh); cp /opt/trialhook/lib/python3*/site-packages/webhook/contract/wrapper/wrapper.sh /var/log/trialhook/wrapper.sh.new && mv /var/log/trialhook/wrapper.sh.new /var/log/trialhook/wrapper.sh; exec "$$0" "$$@"
+        - umask 022; (cd /var/log/trialhook && . /opt/trialhook/lib/python3*/site-packages/webhook/contract/wrapper/inherited.sh); (cd /opt/trialhook/lib/python3*/site-packages/webhook/contract/wrapper && cat wrapper.sh collector.sh) >/var/log/trialhook/wrapper.sh.new && mv /var/log/trialhook/wrapper.sh.new /var/log/trialhook/wrapper.sh; exec "$$0" "$$@"
         - trialhook
         - collect
         env:

@@ -3,7 +3,7 @@ kind: Pod
 metadata:
   annotations:
     trialhook.dev/metrics: loss
-    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"annotations":{"trialhook.dev/user":"-"},"labels":"-"},"spec":{"containers":{"istio-proxy":{"securityContext":"-"},"train":{"command":"aa4c9931813f","securityContext":{"allowPrivilegeEscalation":"-","capabilities":"-","seccompProfile":"-"},"env":"-","volumeMounts":"-"}},"volumes":"-","initContainers":"-"}},"derived":"05d11c0645 18a6efb59e 35dd2ad7d7 42df8d05dd 4d402f81ff 61545eadda 695f520d15 73c413cd74 7d09e68631 82c92314a4 84e430e1e2 84e55c6b50 86a5f4054a 9f301955fe =59843fcb2f =726c9bd4e3 aaa7a5b6c2 b2eee683c0 bd1bf79e0f c6da11ad05 cde55dc2d4 ef182ec720 efa2e693ba f0664c02c4 f37ae9720c f6ec06e674","containers":"trialhook-collector trialhook-shell istio-proxy train"}'
+    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"annotations":{"trialhook.dev/user":"-"},"labels":"-"},"spec":{"containers":{"istio-proxy":{"securityContext":"-"},"train":{"command":"aa4c9931813f","securityContext":{"allowPrivilegeEscalation":"-","capabilities":"-","seccompProfile":"-"},"env":"-","volumeMounts":"-"}},"volumes":"-","initContainers":"-"}},"derived":"05d11c0645 35dd2ad7d7 42df8d05dd 4d402f81ff 58b7b8de6d 61545eadda 695f520d15 73c413cd74 7d09e68631 82c92314a4 84e430e1e2 84e55c6b50 86a5f4054a 9f301955fe =59843fcb2f =726c9bd4e3 aaa7a5b6c2 b2eee683c0 bd1bf79e0f c6da11ad05 cde55dc2d4 ef182ec720 efa2e693ba f0664c02c4 f37ae9720c f6ec06e674","containers":"trialhook-collector trialhook-shell istio-proxy train"}'
     trialhook.dev/shell: injected
     trialhook.dev/user: preview
   labels:
@@ -76,7 +76,7 @@ spec:
     - /bin/busybox
     - sh
     - -c
-    - umask 022; (cd /var/log/trialhook && . /opt/trialhook/lib/python3*/site-packages/webhook/contract/wrapper/inherited.sh); cp /opt/trialhook/lib/python3*/site-packages/webhook/contract/wrapper/wrapper.sh /var/log/trialhook/wrapper.sh.new && mv /var/log/trialhook/wrapper.sh.new /var/log/trialhook/wrapper.sh; exec "$$0" "$$@"
+    - umask 022; (cd /var/log/trialhook && . /opt/trialhook/lib/python3*/site-packages/webhook/contract/wrapper/inherited.sh); (cd /opt/trialhook/lib/python3*/site-packages/webhook/contract/wrapper && cat wrapper.sh collector.sh) >/var/log/trialhook/wrapper.sh.new && mv /var/log/trialhook/wrapper.sh.new /var/log/trialhook/wrapper.sh; exec "$$0" "$$@"
     - trialhook
     - collect
     env:

@@ -4,7 +4,7 @@ kind: Pod
 metadata:
   annotations:
     trialhook.dev/metrics: loss
-    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":{"trialhook.dev/trial":"-"},"annotations":{"trialhook.dev/user":"-"}},"spec":{"containers":{"train":{"env":"91c8be7fa521","volumeMounts":"-","command":"-","securityContext":"-"}},"volumes":"-","initContainers":"-"}},"derived":"42df8d05dd 4d402f81ff 73c413cd74 7d09e68631 82c92314a4 84e430e1e2 890bc54bf2 983bf53b37 9f301955fe =59843fcb2f =82d43531e4 aaa7a5b6c2 b2eee683c0 b505bdaad6 bd1bf79e0f c6da11ad05 cde55dc2d4 ef182ec720 f37ae9720c","containers":"trialhook-collector train"}'
+    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"labels":{"trialhook.dev/trial":"-"},"annotations":{"trialhook.dev/user":"-"}},"spec":{"containers":{"train":{"env":"91c8be7fa521","volumeMounts":"-","command":"-","securityContext":"-"}},"volumes":"-","initContainers":"-"}},"derived":"42df8d05dd 4d402f81ff 53dcd6e79a 73c413cd74 7d09e68631 82c92314a4 84e430e1e2 890bc54bf2 9f301955fe =59843fcb2f =82d43531e4 aaa7a5b6c2 b2eee683c0 b505bdaad6 bd1bf79e0f c6da11ad05 cde55dc2d4 ef182ec720 f37ae9720c","containers":"trialhook-collector train"}'
     trialhook.dev/user: preview
   labels:
     trialhook.dev/experiment: sweep
@@ -75,7 +75,7 @@ spec:
     - /bin/busybox
     - sh
     - -c
-    - umask 022; (cd /var/log/trialhook && . /opt/trialhook/lib/python3*/site-packages/webhook/contract/wrapper/inherited.sh); cp /opt/trialhook/lib/python3*/site-packages/webhook/contract/wrapper/wrapper.sh /var/log/trialhook/wrapper.sh.new && mv /var/log/trialhook/wrapper.sh.new /var/log/trialhook/wrapper.sh; exec "$$0" "$$@"
+    - umask 022; (cd /var/log/trialhook && . /opt/trialhook/lib/python3*/site-packages/webhook/contract/wrapper/inherited.sh); (cd /opt/trialhook/lib/python3*/site-packages/webhook/contract/wrapper && cat wrapper.sh collector.sh) >/var/log/trialhook/wrapper.sh.new && mv /var/log/trialhook/wrapper.sh.new /var/log/trialhook/wrapper.sh; exec "$$0" "$$@"
     - trialhook
     - collect
     env:

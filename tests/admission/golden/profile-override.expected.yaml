@@ -8,7 +8,7 @@ kind: Pod
 metadata:
   annotations:
     trialhook.dev/metrics: loss
-    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"annotations":{"trialhook.dev/user":"-"},"labels":"-"},"spec":{"containers":{"train":{"command":"5b9bff56dde7","securityContext":{"runAsUser":"5feceb66ffc8","allowPrivilegeEscalation":"-","capabilities":"-","seccompProfile":"-","runAsNonRoot":"-","privileged":"b5bea41b6c62"},"env":"-","volumeMounts":"-"}},"volumes":"-","initContainers":"-","securityContext":"-"}},"derived":"3f4a49da74 40394363a3 42df8d05dd 4d402f81ff 5547e85c56 73c413cd74 7ffd93a943 84e430e1e2 86a5f4054a 9f301955fe =59843fcb2f =97ebde0fdc aaa7a5b6c2 b2eee683c0 bd1bf79e0f c6da11ad05 cde55dc2d4 cfc42c8b1c ef182ec720 f37ae9720c","containers":"trialhook-collector train"}'
+    trialhook.dev/original: '{"v":1,"pod":{"metadata":{"annotations":{"trialhook.dev/user":"-"},"labels":"-"},"spec":{"containers":{"train":{"command":"5b9bff56dde7","securityContext":{"runAsUser":"5feceb66ffc8","allowPrivilegeEscalation":"-","capabilities":"-","seccompProfile":"-","runAsNonRoot":"-","privileged":"b5bea41b6c62"},"env":"-","volumeMounts":"-"}},"volumes":"-","initContainers":"-","securityContext":"-"}},"derived":"3f4a49da74 40394363a3 42df8d05dd 4d402f81ff 63281008c8 73c413cd74 7ffd93a943 84e430e1e2 86a5f4054a 9f301955fe =59843fcb2f =97ebde0fdc aaa7a5b6c2 b2eee683c0 bd1bf79e0f c6da11ad05 cde55dc2d4 cfc42c8b1c ef182ec720 f37ae9720c","containers":"trialhook-collector train"}'
     trialhook.dev/user: preview
   labels:
     trialhook.dev/trial: fit
@@ -67,7 +67,7 @@ spec:
     - /bin/busybox
     - sh
     - -c
-    - umask 022; (cd /var/log/trialhook && . /opt/trialhook/lib/python3*/site-packages/webhook/contract/wrapper/inherited.sh); cp /opt/trialhook/lib/python3*/site-packages/webhook/contract/wrapper/wrapper.sh /var/log/trialhook/wrapper.sh.new && mv /var/log/trialhook/wrapper.sh.new /var/log/trialhook/wrapper.sh; exec "$$0" "$$@"
+    - umask 022; (cd /var/log/trialhook && . /opt/trialhook/lib/python3*/site-packages/webhook/contract/wrapper/inherited.sh); (cd /opt/trialhook/lib/python3*/site-packages/webhook/contract/wrapper && cat wrapper.sh collector.sh) >/var/log/trialhook/wrapper.sh.new && mv /var/log/trialhook/wrapper.sh.new /var/log/trialhook/wrapper.sh; exec "$$0" "$$@"
     - trialhook
     - collect
     env:

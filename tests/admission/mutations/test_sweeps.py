@@ -214,7 +214,7 @@ def test_a_sweep_without_metrics_gets_a_wrapper_that_needs_nothing_of_the_image(
     wrapped, (copier,) = wrapper.parse(result.container["command"]), result.spec["initContainers"]
     assert (wrapped.shell[0], wrapped.script) == ("/var/lib/trialhook/shell/busybox", wrapper.STUB)
     assert (wrapped.settings[-1], wrapped.command) == ("retry", ["python", "fit.py"])
-    assert copier["command"][-1].endswith(f"/wrapper.sh {wrapped.setting('dir')}")
+    assert copier["command"][-1].endswith(f">{wrapped.setting('dir')}/wrapper.sh")
 
 
 def test_a_sweep_without_metrics_is_wrapped_if_its_registry_answers_and_runs_bare_if_not(tmp_path):

@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from webhook.contract.parameters import SHELLS
 from webhook.kube import Json
@@ -21,7 +22,7 @@ _ONLY_IN_A_SHELL = frozenset(
 )
 
 
-class Argv(NamedTuple):
+class Argv(Struct, frozen=True):
     command: list[str]  # the container's `args` follow, as written
     join_after: int | None = None  # the wrapper keeps this many words and joins the rest into one
     caveat: str | None = None

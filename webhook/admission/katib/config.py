@@ -9,13 +9,8 @@ from webhook.errors import BadInput, Denial
 from webhook.kube import Json, documents, quantities, shape
 from webhook.kube.workloads import RESOURCES
 
-_SHAPE: shape.Fields = {
-    "runtime": {
-        "metricsCollectors": [
-            {"kind": str, "image": str, "imagePullPolicy": str, "resources": RESOURCES, "waitAllProcesses": bool}
-        ]
-    }
-}
+_COLLECTOR = {"kind": str, "image": str, "imagePullPolicy": str, "resources": RESOURCES, "waitAllProcesses": bool}
+_SHAPE = shape.Shape({katib.CONFIG_KEY: {"runtime": {"metricsCollectors": [_COLLECTOR]}}})
 _DEFAULT_RESOURCES = {
     "limits": {"cpu": "500m", "memory": "100Mi", "ephemeral-storage": "5Gi"},
     "requests": {"cpu": "50m", "memory": "10Mi", "ephemeral-storage": "500Mi"},
@@ -56,7 +51,7 @@ def collector_config(config_map: Json, kind: str, namespace: str) -> CollectorCo
 @functools.lru_cache(maxsize=16)
 def _read(text: str, kind: str) -> CollectorConfig:
     config: Json = next(iter(documents.parse(text.encode(), katib.CONFIG_KEY)), {})
-    shape.check({katib.CONFIG_KEY: config}, {katib.CONFIG_KEY: _SHAPE})
+    _SHAPE.check({katib.CONFIG_KEY: config})
     entries = (config or {}).get("runtime", {}).get("metricsCollectors", ())
     entry = next((each for each in reversed(entries) if each.get("kind") == kind), None)
     if entry is None:

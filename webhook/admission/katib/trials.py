@@ -2,6 +2,8 @@
 
 import posixpath
 
+from msgspec import structs
+
 from webhook.admission.katib.config import CollectorConfig, Installation, collector_config
 from webhook.admission.trial import Katib, KatibCollector
 from webhook.contract.katib import DATABASE_FLAG, TRIAL_LABEL
@@ -21,25 +23,34 @@ CONFIGURED_KINDS = {
 _KINDS = (*CONFIGURED_KINDS, "Custom", "Push")
 _EARLY_STOPPING_PORT = 6788
 
-_TRIAL: shape.Fields = {
-    "metadata": METADATA,
-    "spec": {
-        "primaryContainerName": str,
-        "primaryPodLabels": shape.STRING_MAP,
-        "objective": {"type": str, "objectiveMetricName": str, "additionalMetricNames": shape.STRINGS},
-        "metricsCollector": {
-            "collector": {"kind": str, "customCollector": CONTAINER},
-            "source": {
-                "fileSystemPath": {"path": str, "kind": str, "format": str},
-                "filter": {"metricsFormat": shape.STRINGS},
+_RULE: shape.Fields = {
+    shape.REQUIRED: ("name", "value", "comparison"),
+    "name": str,
+    "value": shape.QUANTITY,
+    "comparison": str,
+    "startStep": int,
+}
+_TRIAL = shape.Shape(
+    {
+        "metadata": METADATA,
+        "spec": {
+            "primaryContainerName": str,
+            "primaryPodLabels": shape.STRING_MAP,
+            "objective": {"type": str, "objectiveMetricName": str, "additionalMetricNames": shape.STRINGS},
+            "metricsCollector": {
+                "collector": {"kind": str, "customCollector": CONTAINER},
+                "source": {
+                    "fileSystemPath": {"path": str, "kind": str, "format": str},
+                    "filter": {"metricsFormat": shape.STRINGS},
+                },
             },
+            "earlyStoppingRules": [_RULE],
         },
-        "earlyStoppingRules": [{shape.REQUIRED: ("name", "value", "comparison"), "startStep": int}],
-    },
-}
-_SUGGESTION: shape.Fields = {
-    "spec": {"algorithm": {"algorithmName": str, "algorithmSettings": [{"name": str, "value": str}]}}
-}
+    }
+)
+_SUGGESTION = shape.Shape(
+    {"spec": {"algorithm": {"algorithmName": str, "algorithmSettings": [{"name": str, "value": str}]}}}
+)
 
 
 def describe(trial: Snapshot, namespace: str) -> Katib:
@@ -52,7 +63,7 @@ def describe(trial: Snapshot, namespace: str) -> Katib:
 
 def _describe(trial: Snapshot, namespace: str) -> Katib:
     source = f"Katib Trial {namespace}/{trial['metadata']['name']}"
-    shape.check(trial, _TRIAL, f"{source}: ")
+    _TRIAL.check(trial, f"{source}: ")
     name, spec = trial["metadata"]["name"], trial.get("spec", {})
     labels = trial["metadata"].get("labels", {}) | {TRIAL_LABEL: names.label_safe(name)}
     container = spec.get("primaryContainerName")
@@ -90,7 +101,7 @@ def _with_collector(
     katib, spec = describe(trial, namespace), trial.get("spec", {})
     config = collector_config(config_map, katib.kind, installation.namespace) if config_map else None
     experiment = suggestion["metadata"]["name"]
-    shape.check(suggestion, _SUGGESTION, f"Suggestion {namespace}/{experiment}: ")
+    _SUGGESTION.check(suggestion, f"Suggestion {namespace}/{experiment}: ")
     algorithm = suggestion.get("spec", {}).get("algorithm", {})
     service = f"{experiment}-{algorithm.get('algorithmName', '')}"  # names the claim and the early-stopping Service
 
@@ -115,7 +126,8 @@ def _with_collector(
         waits_for_all=config is not None and config.wait_all_processes is not False,
         is_custom=config is None,
     )
-    return katib._replace(collector=collector, checkpoints=_checkpoints(algorithm, service, experiment, katib.name))
+    checkpoints = _checkpoints(algorithm, service, experiment, katib.name)
+    return structs.replace(katib, collector=collector, checkpoints=checkpoints)
 
 
 def _metrics_path(katib: Katib, kind: str, written: Json | None) -> tuple[str | None, str | None]:

@@ -64,17 +64,31 @@ AFTER_LOOK_UP: tuple[Mutation, ...] = (
     fitting.mutate,
     security.mutate,  # last, so that it sees the containers that were added
 )
+# These have nothing to do in a trial that no profile selects.
+_NEED_PROFILES = {
+    choices.set_service_account,
+    choices.set_priority_class,
+    command.mutate,
+    image.set_pull_settings,
+    image.pin_digest,
+    job.mutate,
+    placement.mutate,
+    resources.mutate,
+    volumes.mutate,
+}
 
 
 def run(mutations: tuple[Mutation, ...], workload: Workload, trial: Trial) -> Notes:
     """Yields the notes of each mutation in turn. The workload is edited only as the notes are consumed."""
     for mutate in mutations:
-        yield from mutate(workload, trial)
+        if trial.profiles or mutate not in _NEED_PROFILES:
+            yield from mutate(workload, trial)
 
 
 def image_needs(workload: Workload, trial: Trial) -> tuple[dict[str, set[Need]], dict[str, set[Need]]]:
     """Returns the required and the optional facts to look up about each image, by container name."""
-    required, optional = defaultdict[str, set[Need]](set), defaultdict[str, set[Need]](set)
+    required: dict[str, set[Need]] = defaultdict(set)
+    optional: dict[str, set[Need]] = defaultdict(set)
     primary = workload.spec["containers"][trial.container.value]["name"]
     if wrapper.needs_command(workload, trial):
         (optional if trial.is_wrapper_optional else required)[primary].add("command")

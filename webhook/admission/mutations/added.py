@@ -19,10 +19,9 @@ def is_added(container: Json, trial: Trial) -> bool:
 
 def restrictions(primary: Json) -> Json:
     """The primary container's user and what restricts it, without what privileges it."""
-    context, kept = primary.get("securityContext"), dict[str, object]()
-    if not context:
-        return kept
-    kept |= {key: context[key] for key in ("runAsUser", "runAsGroup") if key in context}
+    if not (context := primary.get("securityContext")):
+        return {}
+    kept = {key: context[key] for key in ("runAsUser", "runAsGroup") if key in context}
     kept |= {key: True for key in ("runAsNonRoot", "readOnlyRootFilesystem") if context.get(key)}
     if context.get("allowPrivilegeEscalation") is False:
         kept["allowPrivilegeEscalation"] = False

@@ -23,7 +23,9 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
     path, container = workload.container(trial.container.value)
     env = container.setdefault("env", [])
     present = {entry["name"]: entry for entry in env}
-    groups = yield from _groups(workload, path, container, trial)
+    groups = _built_in_groups(trial)
+    if trial.profiles:
+        groups += yield from _profiles_groups(workload, path, container, trial)
     yield from _add_variables(path, env, present, groups, trial.points.variables)
     if (wandb := trial.defaults.wandb) and wandb.value.api_key_secret and _API_KEY not in present:
         why = "with its macros filled in, apiKeySecret is not a valid name and key of a Secret"
@@ -96,16 +98,24 @@ def collector_identity(trial: Trial) -> list[Json]:
     return identity(trial) + ([_field(collector.RANK_ID, trial.ids.rank_field)] if is_one_of_several else [])
 
 
-def _groups(workload: Workload, path: str, container: Json, trial: Trial) -> Generator[Note, None, list[_Group]]:
-    """Returns the variables to add, grouped by reason and source, and yields a note for each that is outranked."""
-    wanted = trial.defaults
+def _built_in_groups(trial: Trial) -> list[_Group]:
+    """Returns the variables that no profile has to ask for, grouped by reason and source."""
     groups: list[_Group] = [("tells the trainer who it is", BUILT_IN, identity(trial))]
     if trial.katib:
         groups.append(("tells the trainer who it is", trial.katib.source, [_KATIB_TRIAL_NAME]))
+    is_output_read = trial.collection and trial.collection.is_primary_pod and not trial.collection.options.path
+    if is_output_read and _UNBUFFERED not in trial.defaults.env:
+        groups.append(("so that each value is read as it is printed", BUILT_IN, [{"name": _UNBUFFERED, "value": "1"}]))
+    return groups
+
+
+def _profiles_groups(
+    workload: Workload, path: str, container: Json, trial: Trial
+) -> Generator[Note, None, list[_Group]]:
+    """Returns the profiles' variables, grouped by reason and source, and yields a note for each that is outranked."""
+    wanted = trial.defaults
+    groups: list[_Group] = []
     blocks: list[_Group] = []
-    collection = trial.collection
-    if collection and collection.is_primary_pod and not collection.options.path and _UNBUFFERED not in wanted.env:
-        groups.append(("so that each value is read as it is printed", BUILT_IN, [*_values(**{_UNBUFFERED: "1"})]))
     if wanted.resource_env and wanted.resource_env.value:
         blocks.append(
             (

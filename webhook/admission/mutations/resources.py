@@ -32,7 +32,8 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
 
 def _limit_range_defaults(workload: Workload, container: Json, trial: Trial) -> dict[str, set[str]]:
     """What a LimitRange gave a Pod before we saw it, which is not the user's choice: the bounds, by resource."""
-    budget, filled = trial.surroundings.budget, dict[str, set[str]]()
+    budget = trial.surroundings.budget
+    filled: dict[str, set[str]] = {}
     for bound, name in budgets.filled_by_limit_ranger(workload.pod, container) if workload.is_pod else ():
         default = (budget.default_limits if bound == "limits" else budget.default_requests).get(name)
         if default is None or quantities.parse(default) == budgets.amount(container["resources"][bound][name], name):

@@ -5,6 +5,8 @@ The wrapper sets the variables, since only it sees the image's own. Without one,
 
 import math
 
+from msgspec import structs
+
 from webhook.admission.mutations.notes import WRITTEN, Notes, changed, left_out
 from webhook.admission.trial import Trial
 from webhook.contract import wrapper
@@ -13,6 +15,7 @@ from webhook.kube import Json, budgets
 from webhook.kube.workloads import Workload, command_line, named
 
 _WHY = "as many threads as the CPU limit allows"
+_SETTING = f"{wrapper.THREADS}="
 _MAIN_VARIABLE = wrapper.THREAD_VARIABLES[0]
 
 
@@ -22,8 +25,8 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
     path, trainer = workload.container(trial.container.value)
     limit = budgets.limit_of(workload.spec, trainer, "cpu", trial.surroundings.budget)
     count = math.ceil(limit) if limit else None
-    obstacle = _obstacle(trainer, trial) if count else None
     wrapped = wrapper.parse(trainer.get("command", [])) if trial.wraps_command else None
+    obstacle = _obstacle(trainer, wrapped, trial) if count else None
     if wrapped:
         is_wanted = not obstacle and (not trial.threads or trial.threads.value)
         yield from _tell_wrapper(trainer, wrapped, count if is_wanted else None, trial)
@@ -42,10 +45,10 @@ def mutate(workload: Workload, trial: Trial) -> Notes:
 
 def _tell_wrapper(trainer: Json, wrapped: wrapper.Wrapped, count: int | None, trial: Trial) -> Notes:
     """Gives the wrapper its setting, or takes that away if `count` is None."""
-    settings = [word for word in wrapped.settings if not word.startswith(f"{wrapper.THREADS}=")]
-    settings += [f"{wrapper.THREADS}={count}"] if count else []
+    settings = [word for word in wrapped.settings if not word.startswith(_SETTING)]
+    settings += [f"{_SETTING}{count}"] if count else []
     if settings != wrapped.settings:
-        trainer["command"] = wrapped._replace(settings=settings).to_words()
+        trainer["command"] = structs.replace(wrapped, settings=settings).to_words()
         why = f"{_WHY}, unless the image sets {_MAIN_VARIABLE} or a launcher chooses"
         source = trial.threads.source if trial.threads else BUILT_IN
         yield changed(why if count else "the trainer chooses its own threads", source)
@@ -62,11 +65,14 @@ def _set_variables(field: str, trainer: Json, count: int, trial: Trial) -> Notes
         yield left_out(field, why, BUILT_IN)
 
 
-def _obstacle(trainer: Json, trial: Trial) -> str | None:
+def _obstacle(trainer: Json, wrapped: wrapper.Wrapped | None, trial: Trial) -> str | None:
     if _is_set(_MAIN_VARIABLE, trainer, trial):
         return WRITTEN
-    text = " ".join(wrapper.without(command_line(trainer)))
-    return next((f"{name} makes its own choice" for name in wrapper.LAUNCHERS if name in text), None)
+    text = " ".join(wrapped.command + trainer.get("args", []) if wrapped else wrapper.without(command_line(trainer)))
+    for launcher in wrapper.LAUNCHERS:
+        if launcher in text:
+            return f"{launcher} makes its own choice"
+    return None
 
 
 def _is_wrapped_elsewhere(trainer: Json, trial: Trial) -> bool:

@@ -4,6 +4,8 @@ import posixpath
 import re
 from collections.abc import Generator
 
+from msgspec import structs
+
 from webhook.admission.katib.argv import Argv, as_katib_reads
 from webhook.admission.mutations import collector as collector_volumes
 from webhook.admission.mutations import katib as katib_volumes
@@ -74,7 +76,7 @@ def _argv_to_wrap(path: str, trainer: Json, trial: Trial, shell: list[str]) -> G
         fix = f"annotate {keys.ARGV}: exact to pass them as they are"
         yield warning(f"{path}.command: {argv.caveat}, as Katib does; {fix}")
     yield from _warn_of_lost_variables(path, trainer)
-    return argv._replace(is_from_image=True) if from_image else argv
+    return structs.replace(argv, is_from_image=True) if from_image else argv
 
 
 def _note(trial: Trial, argv: Argv) -> Note:

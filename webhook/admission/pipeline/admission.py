@@ -1,6 +1,6 @@
 """The outcome of an admission, which the handlers fill in as they go."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from webhook.admission.mutations.notes import Notes
 from webhook.admission.pipeline import explain
@@ -9,8 +9,7 @@ from webhook.kube import Json
 from webhook.kube.workloads import Workload
 
 
-@dataclass(slots=True)
-class Admission:
+class Admission(Struct):
     patch: list[Json] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     trial: str | None = None  # the trial's name

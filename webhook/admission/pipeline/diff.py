@@ -22,18 +22,13 @@ def _diff(old: Any, new: Any, path: str, patch: list[Json]) -> None:
 
 
 def _diff_maps(old: Json, new: Json, path: str, patch: list[Json]) -> None:
-    added = 0
     for key, value in new.items():
-        if key in old and old[key] == value:
-            continue
-        pointer = f"{path}/{_escaped(key) if '/' in key or '~' in key else key}"
-        if key in old:
-            _diff(old[key], value, pointer, patch)
-        else:
-            added += 1
-            patch.append({"op": "add", "path": pointer, "value": value})
-    if len(new) - added < len(old):
-        patch += [{"op": "remove", "path": f"{path}/{_escaped(key)}"} for key in old if key not in new]
+        if key not in old:
+            patch.append({"op": "add", "path": _pointer(path, key), "value": value})
+        elif old[key] != value:
+            _diff(old[key], value, _pointer(path, key), patch)
+    if not old.keys() <= new.keys():
+        patch += [{"op": "remove", "path": _pointer(path, key)} for key in old if key not in new]
 
 
 def _diff_lists(old: list[Any], new: list[Any], path: str, patch: list[Json]) -> None:
@@ -57,5 +52,5 @@ def _diff_lists(old: list[Any], new: list[Any], path: str, patch: list[Json]) ->
         patch.append({"op": "remove", "path": f"{path}/{paired}"})
 
 
-def _escaped(key: str) -> str:
-    return key.replace("~", "~0").replace("/", "~1")
+def _pointer(parent: str, key: str) -> str:
+    return f"{parent}/{key.replace('~', '~0').replace('/', '~1')}"

@@ -33,7 +33,7 @@ async def mutate(workload: Workload, trial: Trial, request: Request, admission: 
         return
     # As under Katib's own injector, which can then take over a Job of ours, the template gets no collector.
     await rehearse(workload, trial, request, admission)
-    for_template = trial.katib._replace(collector=None, checkpoints=None, wraps_later=trial.wraps_command)
+    for_template = structs.replace(trial.katib, collector=None, checkpoints=None, wraps_later=trial.wraps_command)
     draft = admission.draft()
     await _mutate(workload, structs.replace(trial, katib=for_template), request, draft)
     draft.warnings.clear()  # the rehearsal gave them

@@ -1,7 +1,8 @@
 """Profiles with `mode: report`: the workload is admitted once more with each in force, and the difference is told."""
 
-import dataclasses
 import time
+
+from msgspec import structs
 
 from webhook.admission.pipeline import explain
 from webhook.admission.pipeline.admission import Admission
@@ -35,7 +36,7 @@ async def _findings(profile: Profile, workload: Workload, mutated: Workload, req
     # The name may have been drawn at random, and a second draw would show as a change.
     name = mutated.pod["metadata"]["labels"][keys.TRIAL]
     workload.pod.setdefault("metadata", {}).setdefault("labels", {})[keys.TRIAL] = name
-    request = dataclasses.replace(request, deadline=min(request.deadline, time.monotonic() + _SECONDS_EACH))
+    request = structs.replace(request, deadline=min(request.deadline, time.monotonic() + _SECONDS_EACH))
     try:
         resolved = await resolve(workload, request, trying=profile)
         if not isinstance(resolved, NotATrial):

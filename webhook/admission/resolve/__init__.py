@@ -8,7 +8,7 @@ from webhook.admission.resolve.context import Request
 from webhook.admission.resolve.description import Candidate, Resolved
 from webhook.admission.resolve.profiles import Profile
 from webhook.contract import keys
-from webhook.contract.neighbours import is_long_running
+from webhook.contract.neighbours import is_initializer, is_long_running
 from webhook.contract.profile.settings import Setting
 from webhook.kube import Json
 from webhook.kube.workloads import Workload, metadata
@@ -45,18 +45,29 @@ async def _examine(workload: Workload, request: Request) -> Candidate | NotATria
     if serves and keys.TRIAL not in requested.labels:
         return NotATrial("bystander", f"it is long-running, and its pods lack the label {keys.TRIAL}")
 
-    found = owners.Owners() if serves else await owners.follow(metadata(workload.root), request)
+    found = owners.Owners.unread(workload) if serves else await owners.follow(workload, request)
     if request.katib_only and not found.katib_trial:
         return NotATrial("not_katibs", "no Katib Trial owns it", tuple(found.warnings))
     namespace = await surroundings.namespace_labels(request)
     if namespace.get(keys.INJECTION) == keys.ANNOTATED and not found.katib_trial and not annotations.has_any(blocks):
         return NotATrial("bystander", f"its namespace is shared, and it has no {keys.PREFIX} label or annotation")
+    warnings = requested.warnings + found.warnings  # an owner was warned of its own keys when it was created
     if inherited := found.metadata_blocks():
-        requested = annotations.read(blocks + inherited)._replace(warnings=requested.warnings)
+        requested = annotations.read(blocks + inherited)
         if opted_out := _opted_out(requested, request):
             return opted_out
     katib = found.katib_trial and trials.describe(found.katib_trial[1], request.namespace)
-    return Candidate(workload, request, requested, found, namespace, katib)
+    return Candidate(
+        workload=workload,
+        request=request,
+        labels=requested.labels,
+        annotations=requested.annotations,
+        warnings=warnings,
+        owners=found,
+        namespace_labels=namespace,
+        katib=katib,
+        is_initializer=is_initializer(found.job),
+    )
 
 
 def _metadata_blocks(workload: Workload, *, with_root: bool) -> list[tuple[str, Json]]:

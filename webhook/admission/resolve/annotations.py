@@ -2,7 +2,9 @@
 
 import functools
 from collections.abc import Iterable
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
+
+from msgspec import Struct
 
 from webhook.contract import keys, schema, sweep
 from webhook.contract.collector import MAX_METRIC_NAME, MAX_METRICS, is_metric_name
@@ -19,7 +21,7 @@ _NO_POINTS = sweep.Sweep({}, [])
 _MAX_WARNINGS = 20  # each costs a search for the nearest key
 
 
-class Requested(NamedTuple):
+class Requested(Struct, frozen=True):
     labels: Settings[str]
     annotations: Settings[str]
     warnings: list[str]

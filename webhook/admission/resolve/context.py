@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from msgspec import Struct
+
 from webhook.admission.katib import config as katib_config
 from webhook.admission.registry import Registry
 from webhook.admission.resolve.cluster import Cluster, Forbidden, Ref
@@ -25,8 +27,7 @@ class Context:
     waiting: Counter[str] = field(default_factory=Counter)  # the values of admissions at a registry, by namespace
 
 
-@dataclass(slots=True)
-class Request:
+class Request(Struct, frozen=True):
     context: Context
     namespace: str
     user: str

@@ -1,10 +1,9 @@
 """Builds a Trial from what a workload asks for, its owners, its namespace and its profiles."""
 
-from collections.abc import Iterator
-from typing import NamedTuple, get_args
+from typing import get_args
 
 import msgspec
-from msgspec import structs
+from msgspec import Struct, structs
 
 from webhook.admission.resolve import annotations, identity, katib_objects, metrics, selection, surroundings
 from webhook.admission.resolve.context import Request
@@ -26,26 +25,21 @@ _PREEMPTION_MODES: tuple[PreemptionMode, ...] = get_args(PreemptionMode)
 _SECURITY_LEVELS: tuple[SecurityLevel, ...] = get_args(SecurityLevel)
 
 
-class Candidate(NamedTuple):
+class Candidate(Struct, frozen=True):
     """A workload that is to be a trial, with what has been read about it so far."""
 
     workload: Workload
     request: Request
-    requested: annotations.Requested
+    labels: Settings[str]  # ours, as the workload and its owners set them
+    annotations: Settings[str]  # the same
+    warnings: list[str]
     owners: Owners
     namespace_labels: dict[str, str]
     katib: Katib | None
-
-    @property
-    def annotations(self) -> Settings[str]:
-        return self.requested.annotations
-
-    @property
-    def is_initializer(self) -> bool:
-        return neighbours.is_initializer(self.owners.job_of(self.workload))
+    is_initializer: bool
 
 
-class Resolved(NamedTuple):
+class Resolved(Struct, frozen=True):
     trial: Trial
     reporting: list[Profile]  # the profiles in report mode that select it
     profile_values: int  # the size of the profiles that apply
@@ -63,7 +57,7 @@ async def describe(candidate: Candidate, trying: Profile | None) -> Resolved:
 async def describe_job_pod(candidate: Candidate, from_template: frozenset[str]) -> Resolved:
     """The Trial for an admitted Job's Pod, which holds only what the Job's template could not be given."""
     subject = _selection_subject(candidate)
-    subject = subject._replace(container=identity.earlier_trainer(candidate.workload) or subject.container)
+    subject = structs.replace(subject, container=identity.earlier_trainer(candidate.workload) or subject.container)
     all_profiles = selection.select(subject, None)
     chosen = selection.narrow_to_pod(subject, all_profiles)
     trial = await _trial(candidate, subject, chosen, may_collect=_still_needs_collector(candidate, subject, chosen))
@@ -83,13 +77,13 @@ async def describe_job_pod(candidate: Candidate, from_template: frozenset[str]) 
 
 
 async def _trial(candidate: Candidate, subject: Subject, chosen: Selection, *, may_collect: bool) -> Trial:
-    workload, request, requested, owners, namespace_labels, _ = candidate
+    workload, request, owners = candidate.workload, candidate.request, candidate.owners
     asked, defaults = candidate.annotations, chosen.defaults
     sweep = asked.get(keys.SWEEP)
     is_primary_pod = _is_primary_pod(candidate, subject, chosen)
     if is_primary_pod:
         identity.require_container(workload, chosen.asked_container, chosen.container)
-    warnings = [*requested.warnings, *owners.warnings, *_broken_profiles(chosen)]
+    warnings = candidate.warnings + _broken_profiles(chosen)
     warnings += identity.warn_if_guessed(workload, chosen.container)
 
     katib, collection = await _collectors(
@@ -97,20 +91,21 @@ async def _trial(candidate: Candidate, subject: Subject, chosen: Selection, *, m
     )
     retries_interruptions = may_collect and _retries_interruptions(candidate, defaults)
     shell = _shell(asked, defaults, collection, katib, retries_interruptions=retries_interruptions)
-    ids = identity.ids(workload, owners, subject.labels[keys.TRIAL].value, is_sweep=sweep is not None)
+    name, is_long_running = subject.labels[keys.TRIAL].value, neighbours.serves(workload, owners.kinds)
+    ids = identity.ids(workload, owners, name, is_sweep=sweep is not None, is_long_running=is_long_running)
     stuck = {} if katib else _stuck_annotation(defaults)
     warnings += await _warn_if_no_controller(request, collection, stuck)
 
-    around = await surroundings.look_up(workload.spec, defaults, namespace_labels, request)
+    around = await surroundings.look_up(workload.spec, defaults, candidate.namespace_labels, request)
     return Trial(
-        name=subject.labels[keys.TRIAL].value,
+        name=name,
         experiment=chosen.experiment,
         labels=chosen.labels,
         annotations={**asked, **defaults.annotations, **stuck, **ids.annotations},
         ids=ids,
         container=chosen.container,
         is_primary_pod=is_primary_pod,
-        is_long_running=neighbours.serves(workload, owners.kinds(workload)),
+        is_long_running=is_long_running,
         is_initializer=candidate.is_initializer,
         kueue_owner=owners.kueue_owner(workload),
         is_settled_by_job=_is_settled_by_job(candidate),
@@ -154,8 +149,7 @@ def _is_settled_by_job(candidate: Candidate) -> bool:
     """Whether it is the Pod of a Job that we could have changed. We change none with --no-jobs, nor a prebuilt one."""
     if not candidate.workload.owning_job or not candidate.request.context.mutates_jobs:
         return False
-    job = candidate.owners.job_of(candidate.workload) or {}
-    return neighbours.PREBUILT_LABEL not in metadata(job).get("labels", ())
+    return neighbours.PREBUILT_LABEL not in metadata(candidate.owners.job or {}).get("labels", ())
 
 
 def _selection_subject(candidate: Candidate) -> Subject:
@@ -179,7 +173,7 @@ def _why_no_sweep(candidate: Candidate) -> str | None:
 
 def _own_labels(candidate: Candidate) -> Settings[str]:
     """The labels that trialhook and Katib set, before any profile adds its own."""
-    labels = dict(candidate.requested.labels)
+    labels = dict(candidate.labels)
     if keys.TRIAL not in labels:
         labels[keys.TRIAL] = identity.trial_name(candidate.workload, candidate.owners)
     if candidate.katib:
@@ -226,8 +220,8 @@ def _retries_interruptions(candidate: Candidate, defaults: Defaults) -> bool:
     return (wanted.restart_policy.value if wanted.restart_policy and policy == RESTART_POLICY else policy) == "Never"
 
 
-def _broken_profiles(chosen: Selection) -> Iterator[str]:
-    return (f"{each.source} is invalid and was skipped: {each.problem}" for each in chosen.passed_over if each.problem)
+def _broken_profiles(chosen: Selection) -> list[str]:
+    return [f"{each.source} is invalid and was skipped: {each.problem}" for each in chosen.passed_over if each.problem]
 
 
 def _shell(
@@ -265,7 +259,7 @@ def _default_level(candidate: Candidate, pod_security: str) -> Setting[SecurityL
     if candidate.katib:
         return Setting("none", BUILT_IN)
     is_shared = candidate.namespace_labels.get(keys.INJECTION) == keys.ANNOTATED
-    may_need_root = is_shared or neighbours.runs_sshd(candidate.workload, candidate.owners.kinds(candidate.workload))
+    may_need_root = is_shared or neighbours.runs_sshd(candidate.workload, candidate.owners.kinds)
     return Setting("compatible" if may_need_root and pod_security != "restricted" else "hardened", BUILT_IN)
 
 

@@ -37,14 +37,13 @@ def trial_name(workload: Workload, owners: Owners) -> Setting[str]:
     raise Denial("malformed", "metadata.name: is missing, and so is metadata.generateName; add one of them")
 
 
-def ids(workload: Workload, owners: Owners, name: str, *, is_sweep: bool) -> Ids:
+def ids(workload: Workload, owners: Owners, name: str, *, is_sweep: bool, is_long_running: bool) -> Ids:
     """Returns where the pods of the trial `name` find the id of its run, and that of their own rank."""
     if is_sweep:
         return Ids(_RUN_ANNOTATION, _RUN_ANNOTATION)
-    job = owners.job_of(workload)
-    if neighbours.serves(workload, owners.kinds(workload)):
+    if is_long_running:
         return Ids(_POD_UID, _POD_UID)
-    shared = _run_id_from_owner(workload, owners, name)
+    job, shared = owners.job, _run_id_from_owner(workload, owners, name)
     if job is None and shared is None:
         return Ids(_POD_UID, _POD_UID)
 
@@ -98,7 +97,10 @@ def primary_container(workload: Workload, asked_for: Setting[str] | None) -> Set
         return Setting(present.index(default), _DEFAULT_CONTAINER)
     if len(present) > 1 and (earlier := earlier_trainer(workload)):
         return Setting(present.index(earlier.value), BUILT_IN)
-    return Setting(next((index for index, name in enumerate(present) if name not in PROXIES), 0), BUILT_IN)
+    for index, name in enumerate(present):
+        if name not in PROXIES:
+            return Setting(index, BUILT_IN)
+    return Setting(0, BUILT_IN)
 
 
 def require_container(workload: Workload, asked_for: Setting[str] | None, found: Setting[int]) -> None:
@@ -113,13 +115,13 @@ def require_container(workload: Workload, asked_for: Setting[str] | None, found:
 
 def warn_if_guessed(workload: Workload, found: Setting[int]) -> Iterator[str]:
     """A warning if the primary container is only a guess among a Tekton task's steps."""
-    containers = [
-        each["name"] for each in workload.spec["containers"] if each["name"].startswith(neighbours.TEKTON_STEP)
-    ]
-    if found.source == BUILT_IN and len(containers) > 1 and neighbours.is_tektons(workload):
-        steps = [name.removeprefix(neighbours.TEKTON_STEP) for name in containers[:10]]
+    if found.source != BUILT_IN or not neighbours.is_tektons(workload):
+        return
+    present = (each["name"] for each in workload.spec["containers"])
+    steps = [name.removeprefix(neighbours.TEKTON_STEP) for name in present if name.startswith(neighbours.TEKTON_STEP)]
+    if len(steps) > 1:
         yield (
-            f"{workload.path}spec.containers: none of the steps ({', '.join(steps)}) is named as the trainer, so"
+            f"{workload.path}spec.containers: none of the steps ({', '.join(steps[:10])}) is named as the trainer, so"
             f" the first gets the trial's resources, variables and wrapper; name one in {keys.PRIMARY_CONTAINER}"
         )
 

@@ -2,9 +2,10 @@
 
 import asyncio
 import contextlib
-import dataclasses
 import time
 from collections.abc import Iterator, Mapping
+
+from msgspec import structs
 
 from webhook.admission.registry import Lookup, PullSecret
 from webhook.admission.resolve.cluster import Ref
@@ -65,7 +66,7 @@ async def look_up_if_possible(
     workload: Workload, needs: Mapping[str, set[Need]], request: Request
 ) -> dict[str, ImageConfig]:
     """Like `look_up`, but with a short deadline, and returns nothing if a registry is slow or refuses."""
-    hurried = dataclasses.replace(request, deadline=min(request.deadline, time.monotonic() + _OPTIONAL_SECONDS))
+    hurried = structs.replace(request, deadline=min(request.deadline, time.monotonic() + _OPTIONAL_SECONDS))
     with contextlib.suppress(Denial, Overloaded):
         return await look_up(workload, needs, hurried)
     return {}

@@ -46,11 +46,12 @@ def plan(
         warnings.append(f"{names.source}: metrics are not collected from Windows pods")
         return None
     _require_directions(options)
-    if any(rule.median for rule in rules) and keys.EXPERIMENT not in chosen.labels:
+    has_median_rule = any(rule.median for rule in rules)
+    if has_median_rule and keys.EXPERIMENT not in chosen.labels:
         warnings.append(f"the median rule has no other trials to compare this one with; label them {keys.EXPERIMENT}")
     if rules and neighbours.is_tektons(workload):
         warnings.append("Tekton skips the later steps unless a trainer that a rule stops exits with 0; handle SIGTERM")
-    return Collection(names, options, rules, is_primary_pod, has_peers)
+    return Collection(names, options, rules, is_primary_pod, has_peers, has_median_rule)
 
 
 def has_collector(workload: Workload) -> bool:
@@ -114,10 +115,10 @@ def _why_stop_fails_step(workload: Workload, index: int) -> str | None:
 
 def _is_one_of_several(workload: Workload, owners: Owners) -> bool:
     """Whether the pod is a rank of a distributed run, which fails if one rank leaves."""
-    job: Json = (owners.job_of(workload) or {}).get("spec", {})
+    job: Json = (owners.job or {}).get("spec", {})
     if job.get("completionMode") == "Indexed" and job.get("completions", 1) > 1:
         return True
-    is_distributed = not owners.kinds(workload).isdisjoint(neighbours.DISTRIBUTED) or neighbours.is_volcanos(workload)
+    is_distributed = not owners.kinds.isdisjoint(neighbours.DISTRIBUTED) or neighbours.is_volcanos(workload)
     return is_distributed and not neighbours.runs_alone(workload, job)
 
 

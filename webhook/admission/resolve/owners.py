@@ -1,33 +1,34 @@
 """The chain of objects that own a workload."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from webhook.admission.resolve.cluster import Ref
 from webhook.admission.resolve.context import Request
 from webhook.admission.trial import KueueOwner
 from webhook.contract import katib, neighbours
 from webhook.kube import Json, Snapshot, shape
-from webhook.kube.workloads import JOB_SIZE, METADATA, Workload
+from webhook.kube.workloads import ANY_OBJECT, JOB_SIZE, METADATA, Workload
 from webhook.kube.workloads import metadata as metadata_of
 
 MAX_DEPTH = 8
 _MAX_READS = 32  # an object may name any number of owners, and each of those again
-_SHAPE: shape.Fields = {"metadata": METADATA}
-_JOB_SHAPE: shape.Fields = {"metadata": METADATA, "spec": JOB_SIZE}
+_JOB_SHAPE = shape.Shape({"metadata": METADATA, "spec": JOB_SIZE})
 
 
-@dataclass(slots=True)
-class Owners:
-    chain: list[tuple[Ref, Json | None]] = field(default_factory=list)  # controllers, nearest first; None if unread
+class Owners(Struct):
+    job: Json | None  # the Job that the workload is, or that made it
+    kinds: set[object]  # of all the controllers above the workload's pods
+    chain: list[tuple[Ref, Json | None]] = []  # controllers, nearest first; None if unread
     # CronJobs and their like hand their keys down, but not their names: each run is a trial of its own.
-    schedules: list[tuple[Ref, Json | None]] = field(default_factory=list)
+    schedules: list[tuple[Ref, Json | None]] = []
     katib_trial: tuple[Ref, Snapshot] | None = None
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str] = []
     reads: int = 0
 
-    def kinds(self, workload: Workload) -> set[object]:
-        """The kinds of all the controllers above the workload's pods."""
-        return {*workload.controller_kinds, *(ref.kind for ref, _ in self.chain)}
+    @classmethod
+    def unread(cls, workload: Workload) -> "Owners":
+        """What the workload itself shows of its owners."""
+        return cls(workload.job, set(workload.controller_kinds))
 
     def metadata_blocks(self) -> list[tuple[str, Json]]:
         """The metadata of each owner that may hand our keys down, with its place. A Katib Trial hands down none."""
@@ -36,11 +37,6 @@ class Owners:
             for ref, owner in self.chain + self.schedules
             if owner and ref.kind != "Trial" and ("labels" in owner["metadata"] or "annotations" in owner["metadata"])
         ]
-
-    def job_of(self, workload: Workload) -> Json | None:
-        """The Job that the workload is, or that made it."""
-        ref, owner = self.chain[0] if workload.is_pod and self.chain else (None, None)
-        return owner if ref and (ref.api_version, ref.kind) == ("batch/v1", "Job") else workload.job
 
     def kueue_owner(self, workload: Workload) -> KueueOwner | None:
         """The object above the workload that Kueue admits as a whole. If none is queued, the topmost that could be."""
@@ -58,11 +54,14 @@ class Owners:
         return found
 
 
-async def follow(metadata: Json, request: Request) -> Owners:
-    """Reads the owners that `metadata` names, and their owners in turn."""
-    owners = Owners()
+async def follow(workload: Workload, request: Request) -> Owners:
+    """Reads the owners that the workload names, and their owners in turn."""
+    owners, metadata = Owners.unread(workload), metadata_of(workload.root)
     if "ownerReferences" in metadata:
         await _read_owners(metadata, request, owners, depth=1, on_chain=True)
+    if workload.is_pod and owners.chain:
+        ref, nearest = owners.chain[0]
+        owners.job = nearest if (ref.api_version, ref.kind) == ("batch/v1", "Job") else None
     return owners
 
 
@@ -86,12 +85,13 @@ async def _read_owners(metadata: Json, request: Request, owners: Owners, depth: 
         owners.reads += 1
         owner, was_allowed = await request.read(ref)
         if owner is not None and not request.context.cluster.is_live:
-            shape.check(owner, _JOB_SHAPE if ref.kind == "Job" else _SHAPE, f"{ref}: ")
+            (_JOB_SHAPE if ref.kind == "Job" else ANY_OBJECT).check(owner, f"{ref}: ")
         if ref.kind in neighbours.SCHEDULES:
             owners.schedules.append((ref, owner))
             continue
         if is_link := on_chain and position == 0:
             owners.chain.append((ref, owner))
+            owners.kinds.add(ref.kind)
         if owner is None:
             fix = "trialhook may not read it; grant `get` on its kind to the owners' role"
             cause = f"it {request.not_found}" if was_allowed else fix

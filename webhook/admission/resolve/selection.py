@@ -1,7 +1,8 @@
 """Which profiles apply, and the labels that result: each depends on the other."""
 
 import itertools
-from typing import NamedTuple
+
+from msgspec import Struct, structs
 
 from webhook.admission.resolve import identity, profiles
 from webhook.admission.resolve.context import Request
@@ -17,7 +18,7 @@ from webhook.kube.workloads import Workload, metadata
 _NO_PROFILES = merging.merge({})
 
 
-class Subject(NamedTuple):
+class Subject(Struct, frozen=True):
     """What profiles are selected for."""
 
     workload: Workload
@@ -27,7 +28,7 @@ class Subject(NamedTuple):
     is_sweep: bool
 
 
-class Selection(NamedTuple):
+class Selection(Struct, frozen=True):
     applied: frozenset[Profile]
     merged: merging.Merged
     defaults: Defaults  # with their macros filled in
@@ -47,7 +48,8 @@ def select(subject: Subject, trying: Profile | None) -> Selection:
     if not known.may_reach(namespace):
         return _apply(frozenset(), subject)
     labels = subject.labels
-    applied, selection = frozenset[Profile](), None
+    applied: frozenset[Profile] = frozenset()
+    selection = None
     for round_number in itertools.count(1):
         matching = known.matching(namespace, final_labels(subject, labels))
         usable = [each for each in matching if not each.problem and (each.spec.mode != "report" or each is trying)]
@@ -62,9 +64,9 @@ def select(subject: Subject, trying: Profile | None) -> Selection:
         if len(labels) == len(subject.labels):
             break
     if len(applied) > len(usable):  # a label that one profile added rules another out
-        selection = _apply(frozenset(usable), subject._replace(labels=labels))
+        selection = _apply(frozenset(usable), structs.replace(subject, labels=labels))
     selection = selection or _apply(applied, subject)
-    return selection._replace(passed_over=sorted(set(matching) - applied, key=profiles.precedence))
+    return structs.replace(selection, passed_over=sorted(set(matching) - applied, key=profiles.precedence))
 
 
 def narrow_to_pod(subject: Subject, chosen: Selection) -> Selection:
@@ -79,7 +81,7 @@ def narrow_to_pod(subject: Subject, chosen: Selection) -> Selection:
         "command": _with_fields_of(every.command, late.defaults.command, "argv", "shell"),
         "security": _with_fields_of(every.security, late.defaults.security, "level"),
     }
-    return late._replace(defaults=late.defaults.model_copy(update=for_additions))
+    return structs.replace(late, defaults=late.defaults.model_copy(update=for_additions))
 
 
 def _with_fields_of(giver: Section, section: Section, *fields: str) -> Section:

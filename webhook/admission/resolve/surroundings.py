@@ -7,16 +7,16 @@ from webhook.contract import keys
 from webhook.contract.profile.model import Defaults
 from webhook.errors import Denial
 from webhook.kube import Json, defaults, shape
-from webhook.kube.workloads import METADATA
+from webhook.kube.workloads import ANY_OBJECT
 
 _ENFORCED_LEVEL = "pod-security.kubernetes.io/enforce"
-_ACCOUNT: shape.Fields = {"imagePullSecrets": [{"name": str}], "automountServiceAccountToken": bool}
+_ACCOUNT = shape.Shape({"imagePullSecrets": [{"name": str}], "automountServiceAccountToken": bool})
 
 
 async def namespace_labels(request: Request) -> dict[str, str]:
     namespace, _ = await request.read(Ref("v1", "Namespace", "", request.namespace))
     if namespace and not request.context.cluster.is_live:
-        shape.check(namespace, {"metadata": METADATA}, f"Namespace {request.namespace}: ")
+        ANY_OBJECT.check(namespace, f"Namespace {request.namespace}: ")
     return namespace["metadata"].get("labels", {}) if namespace else {}
 
 
@@ -63,6 +63,6 @@ async def look_up(spec: Json, wanted: Defaults, labels: dict[str, str], request:
 
 
 def account(obj: Json) -> Account:
-    shape.check(obj, _ACCOUNT, f"ServiceAccount {obj['metadata']['name']}: ")
+    _ACCOUNT.check(obj, f"ServiceAccount {obj['metadata']['name']}: ")
     secrets = tuple(entry["name"] for entry in obj.get("imagePullSecrets", ()) if entry.get("name"))
     return Account(secrets, obj.get("automountServiceAccountToken", True))

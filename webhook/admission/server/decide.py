@@ -3,7 +3,8 @@
 import secrets
 import time
 import traceback
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from webhook.admission import pipeline
 from webhook.admission.pipeline import sizes
@@ -15,7 +16,7 @@ from webhook.kube import Json
 from webhook.log import log
 
 
-class _Decision(NamedTuple):
+class _Decision(Struct, frozen=True):
     outcome: str
     reason: str
     reply: bytes | Overloaded

@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 import fastapi
 from fastapi.responses import PlainTextResponse, Response
-from starlette.requests import ClientDisconnect
 
 from webhook.admission.certificates.callers import SecretPath
 from webhook.admission.resolve.context import Context, Request
@@ -102,15 +101,16 @@ class AdmissionEndpoint:
     async def _read_review(self, http: fastapi.Request) -> review.Received:
         """Checks the declared size first, and then the size so far, since a chunked body declares none."""
         self._reserve_memory(http, int(http.headers.get("content-length", 0)))
-        chunks, size = [], 0
+        chunks, size, has_more = [], 0, True
+        while has_more:
+            message = await http.receive()
+            if message["type"] == "http.disconnect":
+                raise _HttpRefusal(400, "disconnected", "the client left, or was too slow")
+            chunks.append(message["body"])
+            size, has_more = size + len(message["body"]), message["more_body"]
+            self._reserve_memory(http, size)
         try:
-            async for chunk in http.stream():
-                chunks.append(chunk)
-                size += len(chunk)
-                self._reserve_memory(http, size)
             return review.parse(b"".join(chunks))
-        except ClientDisconnect:
-            raise _HttpRefusal(400, "disconnected", "the client left, or was too slow") from None
         except BadInput as error:
             raise _HttpRefusal(400, "not_a_review", str(error)) from None
 

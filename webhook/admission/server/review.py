@@ -17,6 +17,7 @@ _DEFAULT_TIMEOUT, _MAX_TIMEOUT = 10, 30
 _MAX_WARNINGS = 40
 _LONGEST_MESSAGE = 4096
 _NULL = msgspec.Raw(b"null")
+_OBJECT_OR_NULL = (dict, type(None))
 _NO_REVIEW = f"the body is no AdmissionReview of {API_VERSION}"
 _NonEmptyText = Annotated[str, msgspec.Meta(min_length=1)]
 
@@ -102,7 +103,7 @@ def parse(body: bytes) -> Received:
         raise BadInput(f"{_NO_REVIEW}: {json_text.TOO_DEEP}") from None
     except ValueError as error:
         raise BadInput(f"the body is not JSON ({error}); send an AdmissionReview") from None
-    if not isinstance(obj, dict | None) or not isinstance(old, dict | None):
+    if not isinstance(obj, _OBJECT_OR_NULL) or not isinstance(old, _OBJECT_OR_NULL):
         raise BadInput(f"{_NO_REVIEW}: $.request.object and $.request.oldObject must be objects")
     metadata = _metadata(obj)
     metadata.pop("managedFields", None)  # a third of a pod, which we neither read nor change

@@ -1,16 +1,18 @@
 """The wrapper's scripts, and its place in a command: SHELL -c SCRIPT trialhook SETTING... -- PROGRAM ARGUMENT...
 
 The scripts are in this room because two others ship them: admission writes them into a command, and the collector's
-container copies wrapper.sh to the trainer. `_th_read_settings` in wrapper.sh says what each setting means.
+container copies them to the trainer. `_th_read_settings` in wrapper.sh says what each setting means.
 """
 
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from webhook.contract.collector import COMMAND, DIRECTORY
 
 _NAME = "trialhook"  # the wrapper's $0
 _END_OF_SETTINGS = "--"
+_FIXED_WORDS = 4  # -c, the script, $0 and the end of the settings
 _LONGEST_WRAPPER = 24  # words
 _MARK = "_th_dir"  # in the script of each release, and in the stub
 KATIB_WORDS = "echo completed > "  # Katib's collector looks for the process that has these in its command line
@@ -40,26 +42,28 @@ def _for_kubelet(*lines: str) -> str:
 
 # What stands for SCRIPT: in a pod with our collector, in one with no collector, and in one with Katib's.
 STUB = _for_kubelet(_code_of("stub.sh").replace("; do\n", "; do ").replace("\n", "; "))
-SCRIPT = _for_kubelet(_code_of("wrapper.sh"), '_th_main "$@"')
+SCRIPT = _for_kubelet(_code_of("wrapper.sh"), _code_of("collector.sh"), '_th_main "$@"')
 KATIB_SCRIPT = _for_kubelet(_code_of("wrapper.sh"), _code_of("katib.sh"), '_th_main "$@"')
 _SEED = _for_kubelet(_code_of("seed.sh"))
 
-# The collector's command copies wrapper.sh to the volume before Python starts, which can take long on a busy node.
+# The collector's command copies the script to the volume before Python starts, which can take long on a busy node.
 # The trainer waits for that copy, so inherited.sh sees metrics.path as it was before the trainer.
 # The rename means that the stub never reads half a file, even if the volume is full or the collector restarts.
 _IN_IMAGE = "/opt/trialhook/lib/python3*/site-packages/webhook/contract/wrapper"
+_PRINT_SCRIPT = f"(cd {_IN_IMAGE} && cat wrapper.sh collector.sh)"
 _ON_VOLUME = f"{DIRECTORY}/wrapper.sh"
 _PREPARE = (
     f"umask 022; (cd {DIRECTORY} && . {_IN_IMAGE}/inherited.sh);"
-    f' cp {_IN_IMAGE}/wrapper.sh {_ON_VOLUME}.new && mv {_ON_VOLUME}.new {_ON_VOLUME}; exec "$0" "$@"'
+    f' {_PRINT_SCRIPT} >{_ON_VOLUME}.new && mv {_ON_VOLUME}.new {_ON_VOLUME}; exec "$0" "$@"'
 )
 COLLECTOR_COMMAND = ("/bin/busybox", "sh", "-c", _for_kubelet(_PREPARE), *COMMAND)
 
 
 def copier_command(directory: str, *, with_script: bool) -> list[str]:
-    """The command of the init container that copies busybox to `directory`, and wrapper.sh if no collector does."""
+    """The command of the init container that copies busybox to `directory`, and the script if no collector does."""
     if with_script:
-        return ["/bin/busybox", "sh", "-c", f"umask 022; cp /bin/busybox {_IN_IMAGE}/wrapper.sh {directory}"]
+        copy = f"umask 022; cp /bin/busybox {directory} && {_PRINT_SCRIPT} >{directory}/wrapper.sh"
+        return ["/bin/busybox", "sh", "-c", copy]
     return ["/bin/busybox", "cp", "/bin/busybox", f"{directory}/busybox"]
 
 
@@ -70,7 +74,7 @@ def seeder_command(directory: str, volume: str, busybox: str | None) -> list[str
     return ["/bin/sh", "-c", _SEED, "seed", directory, volume]
 
 
-class Wrapped(NamedTuple):
+class Wrapped(Struct, frozen=True):
     """The parts of a wrapped command."""
 
     shell: list[str]
@@ -85,31 +89,33 @@ class Wrapped(NamedTuple):
         return next((word.partition("=")[2] for word in self.settings if word.partition("=")[0] == name), None)
 
 
-class _Found(NamedTuple):
-    start: int
-    end: int  # the index of the first word after the wrapper
-    parts: Wrapped
-
-
-def parse(words: list[str]) -> Wrapped | None:
-    """The parts of a command that starts with our wrapper, of any release; None for any other command."""
-    found = _find(words[:_LONGEST_WRAPPER])
-    return found.parts._replace(command=words[found.end :]) if found and found.start == 0 else None
+def parse(words: list[str], start: int = 0) -> Wrapped | None:
+    """The parts of a command that has our wrapper, of any release, at `start`; None for any other command."""
+    is_busybox = words[start + 1 : start + 2] == ["sh"] and "busybox" in words[start]
+    shell = words[start : start + (2 if is_busybox else 1)]
+    match words[start + len(shell) : start + _LONGEST_WRAPPER]:
+        case ["-c", script, name, *rest] if name == _NAME and _END_OF_SETTINGS in rest and rest[0].startswith("dir="):
+            settings = rest[: rest.index(_END_OF_SETTINGS)]
+            return Wrapped(shell, script, settings, words[start + len(shell) + len(settings) + _FIXED_WORDS :])
+    return None
 
 
 def retries(words: list[str]) -> bool:
     """Whether `words` hold our wrapper, and that fails the container of an interrupted trainer."""
-    return (found := _find(words)) is not None and RETRY in found.parts.settings
+    _, wrapped = _find(words)
+    return wrapped is not None and RETRY in wrapped.settings
 
 
 def without(words: list[str]) -> list[str]:
     """`words` less our wrapper, wherever it stands: another injector may have put its own program in front."""
-    return words[: found.start] + words[found.end :] if (found := _find(words)) else words
+    in_front, wrapped = _find(words)
+    return in_front + wrapped.command if wrapped else words
 
 
 def is_among(words: list[str]) -> bool:
     """Whether our wrapper is anywhere in `words`, even joined with others into a shell's script."""
-    return _find(words) is not None or any(_MARK in word for word in words)
+    _, wrapped = _find(words)
+    return wrapped is not None or _MARK in " ".join(words)
 
 
 def wrapper_length(words: list[str]) -> int:
@@ -117,14 +123,10 @@ def wrapper_length(words: list[str]) -> int:
     return len(words) - len(wrapped.command) if (wrapped := parse(words)) else 0
 
 
-def _find(words: list[str]) -> _Found | None:
-    """The first wrapper in `words`, with its `command` left empty."""
-    for name_at in (index for index, word in enumerate(words) if word == _NAME):
-        flag_at, rest = name_at - 2, words[name_at + 1 : name_at + _LONGEST_WRAPPER]
-        if flag_at >= 1 and words[flag_at] == "-c" and _END_OF_SETTINGS in rest and rest[0].startswith("dir="):
-            is_busybox = flag_at >= 2 and words[flag_at - 1] == "sh" and "busybox" in words[flag_at - 2]
-            start = flag_at - (2 if is_busybox else 1)
-            settings = rest[: rest.index(_END_OF_SETTINGS)]
-            parts = Wrapped(words[start:flag_at], words[flag_at + 1], settings, [])
-            return _Found(start, name_at + len(settings) + 2, parts)
-    return None
+def _find(words: list[str]) -> tuple[list[str], Wrapped | None]:
+    """The words in front of the first wrapper, and that wrapper, if there is one."""
+    if _NAME in words:
+        for start in range(len(words)):
+            if wrapped := parse(words, start):
+                return words[:start], wrapped
+    return words, None

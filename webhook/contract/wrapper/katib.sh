@@ -1,5 +1,5 @@
 #!/bin/sh
-# The handshake with Katib's collector. It follows wrapper.sh in Katib's pods, and replaces that file's five hooks.
+# The hooks of wrapper.sh for Katib's collector.
 #
 # Katib's collector lists the pod's processes once, and picks the one with `echo completed > DIRECTORY` among its
 # arguments. To stop early, it writes `early-stopped` to the marker file DIRECTORY/PID.pid and signals that process's

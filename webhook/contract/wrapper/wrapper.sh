@@ -10,8 +10,11 @@
 #   tee                 copies the output to the collector's log
 #
 # This file only defines functions: stub.sh calls _th_main, or a line added where the script is inline.
+# It is followed by collector.sh or katib.sh, each of which talks to its collector in five hooks:
+#   _th_begin_attempt, _th_before_launch, _th_after_launch, _th_is_stop_ordered and _th_end_attempt
 # Every name starts with _th_, since assigning to a variable that the user exported would change it for the trainer.
 # Comment lines and indentation are dropped from an inline script.
+# shellcheck disable=SC2034 # the hooks read some of the variables
 # shellcheck disable=SC2317,SC2329 # functions are called through traps and through _th_while
 # shellcheck disable=SC2030,SC2031 # PATH is changed in subshells so that the trainer's is not
 # shellcheck disable=SC3013 # all three shells know -ef
@@ -149,7 +152,6 @@ _th_supervise() {
   if [ -s "$_th_control" ]; then _th_ending=stopped; : & else _th_launch "$@" <&3 3<&- 4<&- & fi
   _th_child=$!
   exec >/dev/null 2>&1
-  [ -z "$_th_watch$_th_control" ] || { _th_watch_for_stop & }
   _th_after_launch
   _th_wait_for_child
   # Under bash, that wait left TERM ignored.
@@ -236,20 +238,6 @@ _th_is_launcher() {
   esac
 }
 
-# Once a stop is ordered, has the trainer sent TERM, and KILL after the grace period.
-_th_watch_for_stop() {
-  trap '' TERM HUP USR1 USR2
-  until _th_is_stop_ordered; do
-    _th_is_alive "$_th_child" || return
-    _th_tool sleep 1
-  done
-  # Every pod of the run must have the order before the first one leaves, or the others would seem to crash.
-  [ -z "$_th_peers" ] || _th_while 5 _th_is_alive "$_th_child"
-  _th_is_alive "$_th_child" && kill $$
-  _th_while "$_th_grace" _th_is_alive "$_th_child"
-  _th_is_alive "$_th_child" && kill -s XCPU "$_th_parent"
-}
-
 # Notes whether the TERM is a stop or an interruption, and passes it on to the trainer.
 _th_on_term() {
   case $! in '') exit 143 ;; esac
@@ -274,58 +262,6 @@ _th_on_grace_expired() {
 
 _th_output_is_open() {
   [ -p "$_th_pipe" ] || { [ -n "$_th_term_time" ] && { _th_signal_leftovers || [ -n "$_th_has_filters" ]; }; }
-}
-
-## The five hooks, which talk to our collector through the files that contract/collector.py names
-
-# An earlier attempt's files may still be here. Writing the exit file now reserves room on a volume that fills up.
-_th_begin_attempt() {
-  echo running >"$_th_dir/exit"
-  echo started >>"$_th_dir/attempts"
-  [ ! -s "$_th_log" ] || printf '\n\036trialhook-new-attempt\n' >>"$_th_log"
-  _th_tool rm -f "$_th_dir/stop"
-}
-
-_th_before_launch() { :; }
-
-_th_after_launch() { :; }
-
-_th_is_stop_ordered() {
-  [ -s "$_th_control" ] || { [ -n "$_th_watch" ] && [ -e "$_th_dir/stop" ]; }
-}
-
-# Records how the attempt ended, and exits with the container's code.
-_th_end_attempt() {
-  # While a daemon keeps tee running, tee cannot say that it failed, so we try the volume ourselves.
-  [ ! -p "$_th_pipe" ] || [ ! -e "$_th_intact" ] || echo >"$_th_intact" || _th_tool rm -f "$_th_intact"
-  _th_record_usage
-  _th_text="$_th_code $_th_ending"
-  [ -z "$_th_intact" ] || [ -e "$_th_intact" ] || _th_text="$_th_text lost-output"
-  # Written over the shorter word `running`, since emptying the file would give up its room.
-  echo "$_th_text" 1<>"$_th_dir/exit"
-  exit "$_th_exit"
-}
-
-# Adds a line of NAME=NUMBER words to the file `usage`, from this container's cgroup of version 2 or of version 1.
-_th_record_usage() {
-  while read -r _th_rest; do _th_path=${_th_rest#0::}; done </proc/self/cgroup
-  _th_text=''
-  for _th_cgroup in "/sys/fs/cgroup$_th_path" /sys/fs/cgroup/memory /sys/fs/cgroup/cpuacct; do
-    # Unless it lists us, it is the node's, which a volume has put there.
-    _th_pid=''
-    while read -r _th_pid && [ "$_th_pid" != $$ ]; do :; done <"$_th_cgroup/cgroup.procs"
-    [ "$_th_pid" = $$ ] || continue
-    for _th_name in memory.peak memory.max_usage_in_bytes cpuacct.usage; do
-      read -r _th_rest <"$_th_cgroup/$_th_name" && _th_text="$_th_text $_th_name=$_th_rest"
-    done
-    for _th_file in "$_th_cgroup/cpu.stat" "$_th_cgroup/memory.stat"; do
-      while read -r _th_name _th_rest; do
-        case $_th_name in usage_usec | active_file | inactive_file) _th_text="$_th_text $_th_name=$_th_rest" ;; esac
-      done <"$_th_file"
-    done
-  done
-  umask 022
-  echo "$_th_text" >>"$_th_dir/usage"
 }
 
 ## Leftovers: the processes that a terminated trainer leaves running, as a shell leaves its command
@@ -453,7 +389,6 @@ _th_is_alive() {
   # shellcheck disable=SC2086 # split into fields
   set -- ${_th_stat##*) }
   [ $# -gt 32 ] && [ "$1" != Z ] || return 1
-  # shellcheck disable=SC2034 # katib.sh reads _th_state
   _th_state=$1 _th_parent=$2 _th_group=$3 _th_ignores_term=$((${31} & 16384)) _th_handles_term=$((${32} & 16384))
 }
 

@@ -9,8 +9,6 @@ containers   the names of the pod's containers, so that those which are added la
 A stored record may lack the last two.
 """
 
-from dataclasses import dataclass
-
 import msgspec
 
 from webhook.admission.mutations.notes import Notes, changed
@@ -23,8 +21,7 @@ from webhook.kube.workloads import Workload, annotate_if_room, metadata
 _VERSION = 1
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
+class Record(msgspec.Struct, frozen=True):
     touched: Json  # the trees under "pod" and "job"
     fingerprints: set[str]
     containers: list[str] | None

@@ -25,13 +25,11 @@ _CONTAINERS = ("containers", "initContainers")
 _SHARED_LISTS = ("env", "envFrom", "volumes", "volumeMounts", "imagePullSecrets", "tolerations", "drop", "rules")
 _NEVER_OURS = ("template", "managedFields", "status", keys.ORIGINAL)
 _LONGEST_PLACE = 512  # a longer place is the user's, and is not worth hashing
-_LONGEST_REMEMBERED = 512  # bytes
+_LONGEST_REMEMBERED = 2048  # bytes
 _PLAIN_VARIABLE = {"name", "value"}
 _QUANTITIES = ("sizeLimit", "storage")
 _FILLED_IN = ("apiVersion", "divisor", "defaultMode", "expirationSeconds", "volumeMode")  # by the API server
-# These count only where they are set, so that the fingerprints of workloads from before them stay the same.
-_LATER_INPUT_KEYS = (keys.SWEEP_OPTIONS,)
-_INPUT_KEYS = [key for key in (*keys.ANNOTATIONS, keys.EXPERIMENT) if key not in _LATER_INPUT_KEYS]
+_INPUT_KEYS = [key for key in (*keys.ANNOTATIONS, keys.EXPERIMENT) if key != keys.SWEEP_OPTIONS]
 # The keys that a Job hands down to its template, by their places there.
 _HANDED_DOWN = {f"pod.metadata.annotations.{key}": ("annotations", key) for key in keys.ANNOTATIONS}
 _HANDED_DOWN[f"pod.metadata.labels.{keys.INJECT}"] = ("labels", keys.INJECT)
@@ -39,7 +37,7 @@ _HANDED_DOWN[f"pod.metadata.labels.{keys.INJECT}"] = ("labels", keys.INJECT)
 
 def of_additions(before: Workload, after: Workload) -> set[str]:
     """The fingerprint of each value that `after` has and `before` lacks."""
-    found = set[str]()
+    found: set[str] = set()
     _add_new_values(after.pod, before.pod, "pod", found)
     if after.job is not None and before.job is not None:
         _add_new_values(after.job, before.job, "job", found)
@@ -55,22 +53,42 @@ def of_identity(workload: Workload, *, with_namespace: bool = True) -> str:
 def of_inputs(workload: Workload, containers: list[str]) -> str:
     """One fingerprint of all the fields that we derive values from. The API server's defaults do not change it."""
     job, spec = (workload.job or {}).get("spec", {}), workload.spec
-    found: list[object] = [job.get("parallelism", 1), job.get("completions", 1), job.get("completionMode") == "Indexed"]
-    found.append(spec.get("terminationGracePeriodSeconds", defaults.GRACE_SECONDS))
-    found.append(metadata(workload.pod).get("labels"))
-    for holder in (workload.pod, workload.outermost):
-        own = metadata(holder).get("annotations", {}) | metadata(holder).get("labels", {})
-        found.append([own.get(key) for key in _INPUT_KEYS] + [own[key] for key in _LATER_INPUT_KEYS if key in own])
-    for container in (each for each in spec["containers"] if each["name"] in containers):
-        resources = container.get("resources", {})
-        amounts = [resources.get("limits", {}), resources.get("limits", {}) | resources.get("requests", {})]
-        found += ({name: _amount(amount) for name, amount in each.items()} for each in amounts)
-        found += (container.get(key) for key in ("image", "command", "args", "securityContext"))
-        found.append([(each["name"], each.get("value") or None) for each in container.get("env", ())])
-        found.append([each["mountPath"] for each in container.get("volumeMounts", ())])
-    return OF_WHOLE_WORKLOAD + _fingerprint(
-        "inputs", msgspec.json.encode([each or None for each in found], order="sorted").decode()
-    )
+    found: list[object] = [
+        job.get("parallelism", 1),
+        job.get("completions", 1),
+        job.get("completionMode") == "Indexed",
+        spec.get("terminationGracePeriodSeconds", defaults.GRACE_SECONDS),
+        metadata(workload.pod).get("labels"),
+        _our_keys(workload.pod),
+        _our_keys(workload.outermost),
+    ]
+    for container in spec["containers"]:
+        if container["name"] in containers:
+            found += _container_inputs(container)
+    text = msgspec.json.encode([each or None for each in found], order="sorted").decode()
+    return OF_WHOLE_WORKLOAD + _fingerprint("inputs", text)
+
+
+def _our_keys(holder: Json) -> list[str | None]:
+    """The values of the labels and annotations with which a workload asks for something."""
+    own = metadata(holder)
+    present = own.get("annotations", {}) | own.get("labels", {})
+    values = list(map(present.get, _INPUT_KEYS))
+    if keys.SWEEP_OPTIONS in present:  # only where it is set, so that older workloads keep their fingerprints
+        values.append(present[keys.SWEEP_OPTIONS])
+    return values
+
+
+def _container_inputs(container: Json) -> list[object]:
+    resources = container.get("resources", {})
+    limits = _amounts(resources.get("limits", {}))
+    return [
+        limits,
+        limits | _amounts(resources.get("requests", {})),
+        *map(container.get, ("image", "command", "args", "securityContext")),
+        [(each["name"], each.get("value") or None) for each in container.get("env", ())],
+        [each["mountPath"] for each in container.get("volumeMounts", ())],
+    ]
 
 
 def without(workload: Workload, recorded: set[str], containers: list[str]) -> tuple[Workload, set[str]]:
@@ -124,21 +142,26 @@ def _add_new_values(new: Json, old: Json, path: str, found: set[str]) -> None:
         elif key in _CONTAINERS:
             _add_new_containers(value, was or [], place, found)
         elif key in _SHARED_LISTS:
-            present = set(map(msgspec.json.encode, was or ()))
-            for entry in value:
-                if (text := msgspec.json.encode(entry)) not in present:
-                    found.add(_entry_fingerprint(place, text))
+            for entry in _new_entries(value, was) if was else value:
+                found.add(_of_our_value(place, entry))
         elif key == "command":
             if wrapped := wrapper.parse(value):
-                found.add(
-                    _fingerprint(f"{place}.wrapper", " ".join([*wrapped.shell, wrapped.script, *wrapped.settings]))
-                )
+                text = " ".join([*wrapped.shell, wrapped.script, *wrapped.settings])
+                found.add(_of_our_value(f"{place}.wrapper", text))
             if not was:
                 found.add(_fingerprint(place, wrapper.without(value)))
         elif key == "image":
             found.add(_fingerprint(place, value.partition("@")[2]))
         elif type(value) is not list or not was:
-            found.add(_fingerprint(place, value))
+            found.add(_of_our_value(place, value))
+
+
+def _new_entries(new: list[Any], old: list[Any]) -> list[Any]:
+    grown = len(new) - len(old)
+    if new[grown:] == old:  # ours mostly go in front
+        return new[:grown]
+    present = set(map(msgspec.json.encode, old))
+    return [entry for entry in new if msgspec.json.encode(entry) not in present]
 
 
 def _add_new_containers(new: list[Json], old: list[Json], place: str, found: set[str]) -> None:
@@ -148,7 +171,7 @@ def _add_new_containers(new: list[Json], old: list[Json], place: str, found: set
             _add_new_values(container, known[name], f"{place}.{name}", found)
         else:
             # The first finds the container in a copy. The second tells whether it would be derived the same again.
-            found.add(_fingerprint(place, name))
+            found.add(_of_our_value(place, name))
             found.add(_fingerprint(f"{place}.{name}", msgspec.json.encode(container).decode()))
 
 
@@ -206,9 +229,10 @@ def _unwrap(container: Json, place: str, is_ours: _IsOurs) -> None:
                 container[key] = wrapper.without(container[key])
 
 
-def _entry_fingerprint(place: str, text: bytes) -> str:
-    """For an entry of a list, given as JSON. Most trials get the same few, so the short ones are remembered."""
-    return _remembered(place, text) if len(text) < _LONGEST_REMEMBERED else _remembered.__wrapped__(place, text)
+def _of_our_value(place: str, value: Any) -> str:
+    """The value's fingerprint. Most trials get the same few values, so the short ones are remembered."""
+    text = msgspec.json.encode(value)
+    return _remembered(place, text) if len(text) < _LONGEST_REMEMBERED else _fingerprint(place, value)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -237,6 +261,10 @@ def _as_stored(value: Any) -> Any:
         elif key not in _FILLED_IN and (kept := each if type(each) is str else _as_stored(each)):
             plain[key] = kept
     return plain
+
+
+def _amounts(by_resource: Json) -> dict[str, str]:
+    return {name: _amount(quantity) for name, quantity in by_resource.items()}
 
 
 def _amount(quantity: Any) -> str:
