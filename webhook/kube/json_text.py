@@ -27,14 +27,19 @@ def count_values(text: bytes) -> int:
 
 
 def decode(text: bytes) -> Any:
-    """Parses untrusted JSON. Raises ValueError if it is invalid, or so deep that walking it could exhaust the stack."""
+    """Parses untrusted JSON. Raises ValueError if it is invalid or too deep."""
+    require_shallow(text)
+    return msgspec.json.decode(text)
+
+
+def require_shallow(text: bytes) -> None:
+    """Raises ValueError if the JSON is so deep that walking it could exhaust the stack."""
     # A text with few brackets cannot be deep. Empty maps do not count, since managedFields are full of them.
     brackets = len(text.translate(None, _ALL_BUT_OPENING_BRACKETS))
     if brackets >= MAX_DEPTH and brackets - text.count(b"{}") >= MAX_DEPTH:
         changes = _punctuation_outside_strings(text).translate(_BRACKET_TO_DEPTH_CHANGE, _ALL_BUT_BRACKETS)
         if max(itertools.accumulate(memoryview(changes).cast("b")), default=0) > MAX_DEPTH:
             raise msgspec.ValidationError(TOO_DEEP)
-    return msgspec.json.decode(text)
 
 
 def without_deep_parts(text: bytes) -> bytes:

@@ -36,13 +36,14 @@ def connect_collector(workload: Workload, trial: Trial) -> Notes:
         mounts.add(spec, primary, *trial.katib.checkpoints)
         yield changed("the checkpoints that the search algorithm shares", source)
     if wanted.directory:
-        mount = metrics_mount(spec, primary, wanted)
+        written = mounts.at(primary, wanted.directory)
+        mount = written or metrics_mount(spec, primary, wanted)
         if mount.get("readOnly") and wanted.wraps:
             problem = f"{wanted.directory} is read-only, and {source} collects its metrics there"
             raise Denial("katib_trial", f"{path}.volumeMounts: {problem}; make it writable, or change the Trial's path")
         collector = named(spec["containers"], wanted.container["name"])
         if collector and not mounts.at(collector, wanted.directory):
-            place = mount["mountPath"] if mounts.at(primary, wanted.directory) else wanted.directory
+            place = written["mountPath"] if written else wanted.directory
             added.share_mount(mount, primary, collector, mountPath=place)
         yield changed("the directory that Katib's collector reads", source)
 

@@ -1,7 +1,7 @@
 """Reads an AdmissionReview's request, and writes its response."""
 
 import functools
-from typing import Annotated, Literal
+from typing import Annotated, Generic, Literal, TypeVar
 from urllib.parse import parse_qs
 
 import msgspec
@@ -16,8 +16,6 @@ _OUR_KINDS = {("", "v1", "Pod"), ("batch", "v1", "Job")}
 _DEFAULT_TIMEOUT, _MAX_TIMEOUT = 10, 30
 _MAX_WARNINGS = 40
 _LONGEST_MESSAGE = 4096
-_NULL = msgspec.Raw(b"null")
-_OBJECT_OR_NULL = (dict, type(None))
 _NO_REVIEW = f"the body is no AdmissionReview of {API_VERSION}"
 _NonEmptyText = Annotated[str, msgspec.Meta(min_length=1)]
 
@@ -33,7 +31,7 @@ class _UserInfo(Struct):
 
 
 class Review(Struct, rename="camel"):
-    """An AdmissionReview's request."""
+    """An AdmissionReview's request, less its objects."""
 
     uid: _NonEmptyText
     operation: _NonEmptyText
@@ -42,9 +40,6 @@ class Review(Struct, rename="camel"):
     sub_resource: str = ""
     user_info: _UserInfo | None = None
     dry_run: bool | None = None
-    # As text, so that one which is too large can be refused without being parsed.
-    object_text: msgspec.Raw = msgspec.field(name="object", default=_NULL)
-    old_object_text: msgspec.Raw = msgspec.field(name="oldObject", default=_NULL)
 
     @property
     def is_ours(self) -> bool:
@@ -55,12 +50,17 @@ class Review(Struct, rename="camel"):
         return self.user_info.username if self.user_info else ""
 
 
+class _WholeReview(Review):
+    object: Json | None = None
+    old_object: Json | None = None
+
+
 class Received(Struct):
-    """A request with its objects parsed. Both are None if either has more values than the limit."""
+    """A request with its objects. Both are None if the review is too large to parse."""
 
     review: Review
     namespace: str
-    values: int  # how many JSON values the larger of the two objects has
+    values: int  # how many JSON values the review has
     object: Json | None
     old_object: Json | None
     has_guard: bool = False  # whether a later entry of the registration refuses the object unless we mark it
@@ -80,31 +80,36 @@ class Received(Struct):
         return str(metadata.get("name") or metadata.get("generateName", ""))[:253]
 
 
-class _Envelope(Struct, rename="camel"):
+R = TypeVar("R", bound=Review)
+
+
+class _Envelope(Struct, Generic[R], rename="camel"):
     api_version: Literal["admission.k8s.io/v1"]
     kind: Literal["AdmissionReview"]
-    request: Review
+    request: R
 
 
-_DECODER = msgspec.json.Decoder(_Envelope)
+_WITH_OBJECTS = msgspec.json.Decoder(_Envelope[_WholeReview])
+_WITHOUT_OBJECTS = msgspec.json.Decoder(_Envelope[Review])
 
 
 def parse(body: bytes) -> Received:
     """Raises BadInput if the body is no AdmissionReview."""
-    obj = old = None
+    review: Review
+    values = json_text.count_values(body)
     try:
-        review = _DECODER.decode(body).request
-        text, old_text = bytes(review.object_text), bytes(review.old_object_text)
-        if (values := max(json_text.count_values(text), json_text.count_values(old_text))) <= limits.WORKLOAD_VALUES:
-            obj, old = json_text.decode(text), json_text.decode(old_text)
+        if values > 2 * limits.WORKLOAD_VALUES:  # an update has two objects
+            review, obj, old = _WITHOUT_OBJECTS.decode(body).request, None, None
+        else:
+            json_text.require_shallow(body)
+            review = _WITH_OBJECTS.decode(body).request
+            obj, old = review.object, review.old_object
     except msgspec.ValidationError as error:
         raise BadInput(f"{_NO_REVIEW}: {str(error)[:200]}") from None
     except RecursionError:
         raise BadInput(f"{_NO_REVIEW}: {json_text.TOO_DEEP}") from None
     except ValueError as error:
         raise BadInput(f"the body is not JSON ({error}); send an AdmissionReview") from None
-    if not isinstance(obj, _OBJECT_OR_NULL) or not isinstance(old, _OBJECT_OR_NULL):
-        raise BadInput(f"{_NO_REVIEW}: $.request.object and $.request.oldObject must be objects")
     metadata = _metadata(obj)
     metadata.pop("managedFields", None)  # a third of a pod, which we neither read nor change
     return Received(review, review.namespace or str(metadata.get("namespace") or "default"), values, obj, old)
