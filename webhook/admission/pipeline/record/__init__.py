@@ -67,6 +67,8 @@ class Record(msgspec.Struct, frozen=True):
     def write(self, workload: Workload) -> Notes:
         """Puts the record on the workload, unless its annotations have no room for it."""
         derived, containers = " ".join(sorted(self.fingerprints)), " ".join(self.containers or ())
+        if containers.split() != self.containers:  # a name has a space, for which Kubernetes will refuse the workload
+            return
         fields = {"v": _VERSION, **self.touched, "derived": derived, "containers": containers}
         if annotate_if_room(workload.pod, keys.ORIGINAL, msgspec.json.encode(fields).decode()):
             yield changed("lets the same manifest be applied again", BUILT_IN)
