@@ -144,6 +144,16 @@ def test_a_retry_that_ends_sooner_leaves_no_replaced_value_as_the_runs_own(tmp_p
     assert dict(mlflow.series()) == {1: 5, 2: 3, 3: 3}
 
 
+def test_a_name_that_proves_ambiguous_leaves_no_rivals_value_as_the_runs_own(pod, mlflow):
+    pod.start(f"--mlflow-uri={mlflow.uri}", metrics="Acc,absent")
+    pod.print("step 1 Train Acc=0.8\nstep 2 Train Acc=0.9\n")
+    until(lambda: len(mlflow.series("Acc")) == 2)
+    pod.print("step 2 Val Acc=0.5\n")
+    pod.finish()
+    assert mlflow.series("Acc") == [(1, 0.8), (2, 0.9), (2, "NaN")]
+    assert not mlflow.series("absent")
+
+
 def test_each_rank_has_a_run_of_its_own(pod, mlflow):
     env = {"TRIAL_NAME": "fit", "TRIAL_RUN_ID": "abc", "TRIALHOOK_RANK_ID": "abc-2"}
     pod.start(f"--mlflow-uri={mlflow.uri}", env=env)

@@ -31,6 +31,15 @@ RIVALS = {
         "step 1 loss=1|step 1 loss=2|step 2 loss=3|step 2 loss=4",
         {"loss ~turn1": [1, 3], "loss ~turn2": [2, 4]},
     ),
+    "ranks that srun labels": (
+        "0: loss: 1|1: loss: 2|1: loss: 3|0: loss: 4",
+        {"loss ~turn1": [1, 4], "loss ~turn2": [2, 3]},
+    ),
+    "ranks of two digits": (" 0: loss=1|12: loss=2| 0: loss=3", {"loss ~turn1": [1, 3], "loss ~turn13": [2]}),
+    "ranks that MPICH labels, under headings": (
+        "[0] Epoch 1|[0] loss=1|[1] loss=2|[0] Epoch 2|[0] loss=3|[1] loss=4",
+        {"loss ~turn1": [1, 3], "loss ~turn2": [2, 4]},
+    ),
     "folds": ("fold 1 epoch 1 loss=1|fold 2 epoch 1 loss=2", {"loss ~fold1": [1], "loss ~fold2": [2]}),
     "folds under headings": ("Fold 1|loss=1|loss=2|Fold 2|loss=3", {"loss ~run1": [1, 2], "loss ~run2": [3]}),
     "epochs that start over": (
@@ -119,6 +128,23 @@ def test_a_resumed_run_is_one_series_and_its_replay_is_no_lack_of_progress(repla
 
 def test_a_line_for_each_batch_that_names_only_the_epoch_is_one_series():
     assert curves_of("".join(f"epoch {n // 20} loss={n}\n" for n in range(40))) == {"loss": list(range(40))}
+
+
+@pytest.mark.parametrize(
+    "numbers",
+    [[0] * 30, range(30), [*range(20), *range(20)], [100, 200, "Epoch 2", 100, 200]],
+    ids=["one rank", "steps", "many batches that start over", "batches of each epoch"],
+)
+def test_a_number_before_each_line_that_is_no_rank_among_several_splits_nothing(numbers):
+    lines = ["Epoch 1", *(each if each == "Epoch 2" else f"{each}: loss={n}" for n, each in enumerate(numbers))]
+    result = result_of(*(f"{line}\n" for line in lines), restarts=True)
+    assert result.problems == []
+    assert result.metrics["loss"].count == sum("loss" in line for line in lines)
+
+
+def test_a_rule_does_not_mix_ranks_that_srun_labels(tmp_path):
+    log = "".join(f"{rank}: loss={10 * rank + 9 - n}\n" for n in range(9) for rank in (1, 0, 2, 3))
+    assert not Run(tmp_path, rules=PATIENT).fires_on(log)
 
 
 def test_json_records_of_two_ranks_are_two_series():

@@ -196,7 +196,7 @@ class Aggregator:
         if self.expects_restart and statement.goes_back(at):
             statement.start_attempt()
         latest, has_gone_back = statement.series[-1], bool(monitor.checks) and statement.goes_back(at)
-        if (series := statement.series_for(key, value, at, monitor.wanted.run)) is None:
+        if (series := statement.series_for(key, value, at, monitor.wanted.run, monitor.wanted.turn)) is None:
             return
         if has_gone_back and series is monitor.judged and not series.current_pass and not at.repeat:
             self._reset_rules(monitor)  # replayed steps are no lack of progress

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from webhook.contract import curve
 from webhook.pod.collector import passes
+from webhook.pod.collector.line_numbers import LineNumbers, series_of_rank
 from webhook.pod.collector.reports import BAR, BATCH, COUNTER, EPOCH, STEP, Notation, Position, Repeat, StatementKey
 from webhook.pod.collector.rewrites import RewriteFilter
 from webhook.pod.collector.series import Series
@@ -36,6 +37,7 @@ class Statement:
     lent: int = 0  # how many of its reports went to another statement's series; see recaps.host_of
     borrowed: int = 0  # how many of the latest reports in its series came that way
     rewrites: RewriteFilter = field(default_factory=RewriteFilter)  # used only for a metrics file
+    numbers: LineNumbers = field(default_factory=LineNumbers)
 
     @property
     def count(self) -> int:
@@ -61,6 +63,7 @@ class Statement:
 
     def start_attempt(self) -> None:
         self.held, self.borrowed = None, 0
+        self.numbers.start_attempt()
         for each in self.series:
             each.start_attempt()
 
@@ -73,6 +76,8 @@ class Statement:
         series = self.series[-1]
         if at.epoch != series.epoch or at.fold != self.fold or series.turn > 1 or series.current_pass or self.held:
             return False
+        if at.line_number is not None and self.numbers.are_ranks is not False:
+            return False
         if at.repeat:
             return value < series.last or value > series.last
         return at.counts > (series.counts or ()) if at.counts else self.is_coarse or EPOCH not in self.wording
@@ -80,8 +85,13 @@ class Statement:
     def goes_back(self, at: Position) -> bool:
         return all(each.counts is not None and _order(at) < _order_of(each) for each in self._turns())
 
-    def series_for(self, key: StatementKey, value: float, at: Position, kept_run: int) -> Series | None:
-        """The series that the report belongs to; None if it is no new report. `kept_run` is a run to keep whole."""
+    def series_for(self, key: StatementKey, value: float, at: Position, kept_run: int, kept_turn: int) -> Series | None:
+        """The series that the report belongs to; None if it is no new report.
+
+        `kept_run` and `kept_turn` are those that the name asks for, or 0. That series is kept whole.
+        """
+        if at.line_number is not None and self._is_rank(at.line_number, value, at, kept_turn):
+            return series_of_rank(self.series, at.line_number, kept_turn)
         turns, held, self.held = self._turns(), self.held, None
         first, fold_before, self.fold = turns[0], self.fold, at.fold
         if first.counts is None or self.start is None:
@@ -106,6 +116,17 @@ class Statement:
         if held:
             series.add(*held)
         return series
+
+    def _is_rank(self, line_number: int, value: float, at: Position, kept_turn: int) -> bool:
+        """Whether the number names a rank. Once that is known, each rank's series takes the place of the joint one."""
+        if (numbers := self.numbers).are_ranks is None:
+            if kept_turn:
+                numbers.are_ranks = True
+            else:
+                numbers.note(line_number, value, at)
+            if numbers.are_ranks:
+                self.series, numbers.series = numbers.series, []
+        return bool(numbers.are_ranks)
 
     def _turns(self) -> list[Series]:
         return self.series[-self.series[-1].turn :]

@@ -6,6 +6,7 @@ or an error we go on from there. A retry in a new pod finds the same run by anot
 
 import contextlib
 import json
+import math
 import os
 import re
 import threading
@@ -37,6 +38,7 @@ class _RunEnd(NamedTuple):
     status: str
     tags: dict[str, str]
     last_values: dict[str, float]
+    missing: list[str]  # the names that have no value in the result
 
 
 class Tracker:
@@ -68,7 +70,9 @@ class Tracker:
             "exit_code": "unknown" if is_unwrapped else "",
         }
         last_values = {name: metric.last for name, metric in result.metrics.items()}
-        self._ending = _RunEnd("FINISHED" if is_unwrapped else _status(result, end), tags, last_values)
+        self._ending = _RunEnd(
+            "FINISHED" if is_unwrapped else _status(result, end), tags, last_values, list(result.missing)
+        )
         self._wake.set()
         self._thread.join(_FINISH_SECONDS)
         if self._thread.is_alive():
@@ -138,14 +142,10 @@ class _MlflowRun:
         return bool(points)
 
     def end(self, ending: _RunEnd) -> None:
-        # MLflow deletes no point, and shows the newest at the highest step as the run's value. If an earlier attempt
-        # got further than this one, that would be a value which has been replaced.
         now = time.time_ns() // 1_000_000
         covers = [
-            {"key": _key(name), "step": highest, "timestamp": now, "value": jsonable(value)}
-            for name, value in ending.last_values.items()
-            if (sent := self._progress.get(_digest(name)))
-            and sent[2] < (highest := self._last_steps.get(_key(name), 0))
+            {"key": key, "step": self._last_steps[key], "timestamp": now, "value": jsonable(value)}
+            for key, value in self._corrections(ending).items()
         ]
         if covers:
             self._server.post("runs/log-batch", run_id=self._id, metrics=covers)
@@ -153,6 +153,19 @@ class _MlflowRun:
             if value:
                 self._server.post("runs/set-tag", run_id=self._id, key=f"trialhook.{key}", value=value)
         self._server.post("runs/update", run_id=self._id, status=ending.status, end_time=now)
+
+    def _corrections(self, ending: _RunEnd) -> dict[str, float]:
+        """The right value of each key for which the run would show another.
+
+        MLflow deletes no point, and shows the newest at the highest step. That one is wrong if an earlier attempt got
+        further, or if the name proved ambiguous after points were sent.
+        """
+        found = {}
+        for name in (*ending.last_values, *ending.missing):
+            sent, highest = self._progress.get(_digest(name)), self._last_steps.get(_key(name))
+            if sent and highest is not None and (name in ending.missing or sent[2] < highest):
+                found[_key(name)] = ending.last_values.get(name, math.nan)
+        return found
 
 
 def _status(result: Result, end: TrainerExit | None) -> str:
