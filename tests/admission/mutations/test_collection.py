@@ -25,6 +25,20 @@ def arguments(result):
     return result.spec["initContainers"][-1]["args"]
 
 
+def test_a_script_that_would_kill_itself_behind_the_wrapper_is_refused():
+    trainer = container(command=["bash", "-c"], args=['set -e\ntrap "kill 0" EXIT\ntensorboard &\nfit'])
+    assert "containers[0].command: `trap 'kill 0' EXIT` would end" in denial(job(trainer, annotations=METRICS))
+    assert preview(job(trainer)).container["command"] == ["bash", "-c"]
+
+
+@pytest.mark.parametrize(
+    "script", ["trap 'kill 0' TERM; fit", "trap 'kill 0' EXIT; exec fit", "trap 'kill 0' EXIT; fit; trap - EXIT"]
+)
+def test_a_script_that_may_end_well_is_wrapped(script):
+    command = preview(job(container(command=["sh", "-c", script]), annotations=METRICS)).container["command"]
+    assert command[-4:] == ["--", "sh", "-c", script]
+
+
 def test_the_annotations_options_win_field_by_field():
     wanted = profile(metrics={"path": "/results/m.log", "stopWhen": [{"name": "loss", "patience": 9}]})
     text = "stopWhen:\n- {name: Val Loss, patience: 2, startEpoch: 1}\nobjective: {name: loss, goal: maximize}"

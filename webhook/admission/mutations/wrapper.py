@@ -21,6 +21,7 @@ from webhook.kube.workloads import Workload, command_line
 
 # An init system, or a script that signals its own process group.
 _MUST_BE_FIRST_PROCESS = re.compile(r"^(?:/init|/sbin/init|/\S*/systemd)(?: |$)|\bkill (?:-\S+ ){0,2}(?:0\b|-\$)")
+_KILLS_GROUP_AT_EXIT = re.compile(r"""\btrap ["']kill (?:-TERM |-- )?0["'] EXIT\b""")
 
 
 def needs_command(workload: Workload, trial: Trial) -> bool:
@@ -68,6 +69,8 @@ def _argv_to_wrap(path: str, trainer: Json, trial: Trial, shell: list[str]) -> G
         yield warning(f"{path}.command: Katib's own injector wrapped it first; {fix}")
         return None
     from_image = [] if trainer.get("command") else _image_words(path, trainer, trial)
+    if trial.collection:
+        _require_no_kill_at_exit(path, " ".join(from_image + words))
     if trial.argv.value == "katib" and not trial.is_wrapper_optional:
         argv = as_katib_reads(from_image, trainer, shell)
     else:
@@ -77,6 +80,16 @@ def _argv_to_wrap(path: str, trainer: Json, trial: Trial, shell: list[str]) -> G
         yield warning(f"{path}.command: {argv.caveat}, as Katib does; {fix}")
     yield from _warn_of_lost_variables(path, trainer)
     return structs.replace(argv, is_from_image=True) if from_image else argv
+
+
+def _require_no_kill_at_exit(path: str, script: str) -> None:
+    """Only a container's first process outlives the TERM that it sends itself. Another trap or `exec` may undo it."""
+    if script.count("trap ") == 1 and "exec " not in script and _KILLS_GROUP_AT_EXIT.search(script):
+        raise Denial(
+            "bad_metrics",
+            f"{path}.command: `trap 'kill 0' EXIT` would end even a good run with 143, since collecting metrics puts a"
+            " wrapper in front of the script; remove the trap, as all that it started ends with the container",
+        )
 
 
 def _note(trial: Trial, argv: Argv) -> Note:
