@@ -32,10 +32,10 @@ _WANTED_BY_ERROR = {"dict_type": dict, "list_type": list, "string_type": str, "i
 
 
 class Shape:
-    """Fields that the shape does not name are ignored."""
+    """The types that a map's fields must have. Other fields are ignored."""
 
     def __init__(self, fields: Fields) -> None:
-        self._validator = SchemaValidator(_schema(fields), {"strict": True})
+        self._validator = SchemaValidator(_schema(fields))
 
     def check(self, obj: Json, prefix: str = "") -> None:
         """Raises a Denial, which names the field after `prefix`, unless `obj` has this shape.
@@ -45,7 +45,7 @@ class Shape:
         try:
             self._validator.validate_python(obj)
         except ValidationError as invalid:
-            errors = invalid.errors()
+            errors = invalid.errors(include_url=False, include_context=False)
             nulls = [each["loc"] for each in errors if each["input"] is None and isinstance(each["loc"][-1], str)]
             if not nulls:
                 raise Denial("malformed", prefix + _describe(errors[0])) from None
@@ -79,7 +79,8 @@ def _fields_schema(fields: Fields) -> CoreSchema:
         {
             name: core_schema.typed_dict_field(_schema(shape, is_required=name in required), required=name in required)
             for name, shape in shapes.items()
-        }
+        },
+        config={"strict": True},  # or else "4" would pass for a number
     )
 
 

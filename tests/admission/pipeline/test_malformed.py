@@ -2,6 +2,8 @@
 
 import copy
 
+import pytest
+
 from tests.support.objects import container, job, profile
 from tests.support.previewing import denial, once
 from tests.support.profiles import EVERYTHING, places
@@ -12,6 +14,27 @@ def test_a_prefix_that_is_no_text_is_denied_by_its_field():
     workload = job(container(envFrom=[{"prefix": 1, "secretRef": {"name": "keys"}}]))
     said = denial(workload, profile(metrics={"names": ["loss"], "mlflow": {"uri": "http://mlflow.invalid"}}))
     assert "spec.template.spec.containers[0].envFrom[0].prefix: must be a string, not a whole number" in said
+
+
+@pytest.mark.parametrize(
+    ("workload", "said"),
+    [
+        (job(job_spec={"completions": "4"}), "spec.completions: must be a whole number, not a string; correct it"),
+        (job(job_spec={"parallelism": True}), "spec.parallelism: must be a whole number, not true or false"),
+        (job(activeDeadlineSeconds=1.5), "spec.activeDeadlineSeconds: must be a whole number, not a number"),
+        (job(container(securityContext={"privileged": "false"})), "privileged: must be true or false, not a string"),
+        (job(hostIPC=1), "spec.hostIPC: must be true or false, not a whole number"),
+        (job(container(resources={"limits": {"a.b/gpu": True}})), "limits.a.b/gpu: must be a string, not true or"),
+        (job(labels={"seed": 3}), "labels.seed: must be a string, not a whole number; put it in quotes"),
+        (job(container(args=["a", None])), "containers[0].args[1]: must be a string, not null"),
+        (job(container(args="a")), "containers[0].args: must be a list, not a string"),
+        (job(container(env=[["a"]])), "containers[0].env[0]: must be a map, not a list"),
+        (job(container(env=[{"name": None, "value": None}])), "env[0].name: is missing or empty; add it"),
+        (job(container(env=[{"name": ""}])), "env[0].name: is missing or empty; add it"),
+    ],
+)
+def test_no_value_passes_for_one_of_another_type(workload, said):
+    assert said in denial(workload)
 
 
 def test_no_wrong_type_gives_a_traceback():

@@ -65,8 +65,8 @@ async def decide(received: Received, request: Request, started: float) -> bytes:
 async def _consider(received: Received, request: Request) -> _Decision:
     if not received.review.is_ours or received.review.operation not in ("CREATE", "UPDATE"):
         return _Decision("skipped", "not_ours", review.allowed(received.review.uid, [], []), {})
+    sizes.require_few_values(received.values)
     if not received.object:
-        sizes.require_few_values(received.values)  # which is why it may not have been parsed
         raise Denial("malformed", "request.object: is missing or empty; send the object that is being admitted")
     old = (received.old_object or {}) if received.review.operation == "UPDATE" else None
     outcome = await pipeline.admit(received.object, received.review.kind.kind, request, old=old)

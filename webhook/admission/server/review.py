@@ -60,7 +60,7 @@ class Received(Struct):
 
     review: Review
     namespace: str
-    values: int  # how many JSON values the review has
+    values: int  # about how many JSON values each of its objects has
     object: Json | None
     old_object: Json | None
     has_guard: bool = False  # whether a later entry of the registration refuses the object unless we mark it
@@ -110,6 +110,7 @@ def parse(body: bytes) -> Received:
         raise BadInput(f"{_NO_REVIEW}: {json_text.TOO_DEEP}") from None
     except ValueError as error:
         raise BadInput(f"the body is not JSON ({error}); send an AdmissionReview") from None
+    values = values // 2 if old else values
     metadata = _metadata(obj)
     metadata.pop("managedFields", None)  # a third of a pod, which we neither read nor change
     return Received(review, review.namespace or str(metadata.get("namespace") or "default"), values, obj, old)
