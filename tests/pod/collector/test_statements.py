@@ -36,8 +36,16 @@ RIVALS = {
         {"loss ~turn1": [1, 4], "loss ~turn2": [2, 3]},
     ),
     "ranks of two digits": (" 0: loss=1|12: loss=2| 0: loss=3", {"loss ~turn1": [1, 3], "loss ~turn13": [2]}),
+    "ranks that agree at first": (
+        "0: loss=1|1: loss=1|0: loss=2|1: loss=2|1: loss=3|0: loss=4",
+        {"loss ~turn1": [1, 2, 4], "loss ~turn2": [1, 2, 3]},
+    ),
+    "numbered lines in folds": (
+        "Fold 1|1: loss=1|2: loss=2|Fold 2|1: loss=3",
+        {"loss ~run1": [1, 2], "loss ~run2": [3]},
+    ),
     "ranks that MPICH labels, under headings": (
-        "[0] Epoch 1|[0] loss=1|[1] loss=2|[0] Epoch 2|[0] loss=3|[1] loss=4",
+        "[0] Epoch 1|[0] loss=1|[1] loss=2|[0] Epoch 2|[1] loss=4|[0] loss=3",
         {"loss ~turn1": [1, 3], "loss ~turn2": [2, 4]},
     ),
     "folds": ("fold 1 epoch 1 loss=1|fold 2 epoch 1 loss=2", {"loss ~fold1": [1], "loss ~fold2": [2]}),
@@ -132,14 +140,33 @@ def test_a_line_for_each_batch_that_names_only_the_epoch_is_one_series():
 
 @pytest.mark.parametrize(
     "numbers",
-    [[0] * 30, range(30), [*range(20), *range(20)], [100, 200, "Epoch 2", 100, 200]],
-    ids=["one rank", "steps", "many batches that start over", "batches of each epoch"],
+    [
+        [0] * 30,
+        range(99),
+        [*range(1, 11), *range(8, 13)],
+        [*range(100, 600, 100)] * 2,
+        [*range(80)] * 2,
+        [0, 1, 2, "Epoch 2", 0, 1, 2],
+    ],
+    ids=["one rank", "steps", "a resume", "every 100th batch", "many batches", "each epoch's batches"],
 )
 def test_a_number_before_each_line_that_is_no_rank_among_several_splits_nothing(numbers):
     lines = ["Epoch 1", *(each if each == "Epoch 2" else f"{each}: loss={n}" for n, each in enumerate(numbers))]
     result = result_of(*(f"{line}\n" for line in lines), restarts=True)
     assert result.problems == []
     assert result.metrics["loss"].count == sum("loss" in line for line in lines)
+
+
+def test_labelled_ranks_that_print_the_same_values_are_one_series():
+    log = "".join(f"{rank}: loss={9 - n}\n" for n in range(4) for rank in (n % 2, 2, 1 - n % 2))
+    assert curves_of(log) == {"loss": [9, 8, 7, 6]}
+    assert result_of(*log.splitlines(keepends=True), restarts=True) == result_of(log)
+
+
+def test_many_labelled_ranks_that_print_in_order_are_told_apart():
+    log = "".join(f"{rank:2}: loss={100 * n + rank}\n" for n in range(3) for rank in range(32))
+    assert "loss is ambiguous" in result_of(log).problems[0]
+    assert curves_of(log, "loss ~turn32") == {"loss ~turn32": [31, 131, 231]}
 
 
 def test_a_rule_does_not_mix_ranks_that_srun_labels(tmp_path):

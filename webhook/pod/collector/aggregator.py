@@ -195,7 +195,7 @@ class Aggregator:
     ) -> None:
         if self.expects_restart and statement.goes_back(at):
             statement.start_attempt()
-        latest, has_gone_back = statement.series[-1], bool(monitor.checks) and statement.goes_back(at)
+        latest, has_gone_back = statement.distinct_series[-1], bool(monitor.checks) and statement.goes_back(at)
         if (series := statement.series_for(key, value, at, monitor.wanted.run, monitor.wanted.turn)) is None:
             return
         if has_gone_back and series is monitor.judged and not series.current_pass and not at.repeat:
@@ -205,7 +205,7 @@ class Aggregator:
             passes.add(series, key, value, at, functools.partial(self._after_pass, monitor, statement))
         else:
             series.add(value, at)
-        if is_young or statement.series[-1] is not latest:
+        if is_young or statement.distinct_series[-1] is not latest:
             self._reconsider(monitor, statement)
         if not is_of_pass:
             self._pass_on(monitor, series)

@@ -57,7 +57,7 @@ class Position:
     fold: int | None = None
     repeat: Repeat = Repeat.NO
     is_rounded: bool = False  # its epoch has decimals, so the next report may well have the same
-    line_number: int | None = None  # the 2 of `2: loss=1`, on a line with no other position; see line_numbers.py
+    leading_number: int | None = None  # the 2 of `2: loss=1`, on a line with no other position; see leading_numbers.py
 
 
 class ReportSink(Protocol):

@@ -102,7 +102,7 @@ def _series_of(name: str, aggregator: Aggregator) -> Iterator[tuple[str, Series]
             is_in_folder = not rivals and "/" in statement.variant
             yield from ((name if is_in_folder else name_to_ask(name, each, rivals), each.series) for each in ours)
         elif statement.variant and statement.notation > Notation.SETTING and statement.count:
-            own = tuple(Candidate(statement, series) for series in statement.series if series.count)
+            own = tuple(Candidate(statement, series) for series in statement.distinct_series if series.count)
             yield from ((name_to_ask(name, each, own), each.series) for each in own)
 
 

@@ -70,7 +70,7 @@ def select(wanted: Wanted, found: list[Statement]) -> SeriesSelection:
     rivals = [
         Candidate(statement, series)
         for statement in _contenders([each for each in found if each.count])
-        for series in statement.series
+        for series in statement.distinct_series
         if series.count and wanted.run in (0, series.run) and wanted.turn in (0, series.turn)
     ]
     if len(rivals) <= 1:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from webhook.contract import curve
 from webhook.pod.collector import passes
-from webhook.pod.collector.line_numbers import LineNumbers, series_of_rank
+from webhook.pod.collector.leading_numbers import LeadingNumbers
 from webhook.pod.collector.reports import BAR, BATCH, COUNTER, EPOCH, STEP, Notation, Position, Repeat, StatementKey
 from webhook.pod.collector.rewrites import RewriteFilter
 from webhook.pod.collector.series import Series
@@ -37,7 +37,7 @@ class Statement:
     lent: int = 0  # how many of its reports went to another statement's series; see recaps.host_of
     borrowed: int = 0  # how many of the latest reports in its series came that way
     rewrites: RewriteFilter = field(default_factory=RewriteFilter)  # used only for a metrics file
-    numbers: LineNumbers = field(default_factory=LineNumbers)
+    numbers: LeadingNumbers = field(default_factory=LeadingNumbers)
 
     @property
     def count(self) -> int:
@@ -46,6 +46,11 @@ class Statement:
     @property
     def earlier_count(self) -> int:
         return sum(each.earlier_count for each in self.series)
+
+    @property
+    def distinct_series(self) -> list[Series]:
+        """Its series, of which one stands for all where they are those of ranks that agree."""
+        return self.series[:1] if self.numbers.are_ranks and self.numbers.agree else self.series
 
     @property
     def has_changed(self) -> bool:
@@ -76,7 +81,7 @@ class Statement:
         series = self.series[-1]
         if at.epoch != series.epoch or at.fold != self.fold or series.turn > 1 or series.current_pass or self.held:
             return False
-        if at.line_number is not None and self.numbers.are_ranks is not False:
+        if at.leading_number is not None and self.numbers.are_ranks is not False:
             return False
         if at.repeat:
             return value < series.last or value > series.last
@@ -90,8 +95,8 @@ class Statement:
 
         `kept_run` and `kept_turn` are those that the name asks for, or 0. That series is kept whole.
         """
-        if at.line_number is not None and self._is_rank(at.line_number, value, at, kept_turn):
-            return series_of_rank(self.series, at.line_number, kept_turn)
+        if at.leading_number is not None and self._is_rank(at.leading_number, value, at, kept_turn):
+            return self.numbers.series_for(self.series, at.leading_number, value, kept_turn)
         turns, held, self.held = self._turns(), self.held, None
         first, fold_before, self.fold = turns[0], self.fold, at.fold
         if first.counts is None or self.start is None:
@@ -117,13 +122,13 @@ class Statement:
             series.add(*held)
         return series
 
-    def _is_rank(self, line_number: int, value: float, at: Position, kept_turn: int) -> bool:
+    def _is_rank(self, leading_number: int, value: float, at: Position, kept_turn: int) -> bool:
         """Whether the number names a rank. Once that is known, each rank's series takes the place of the joint one."""
         if (numbers := self.numbers).are_ranks is None:
             if kept_turn:
-                numbers.are_ranks = True
+                numbers.are_ranks, numbers.agree = True, False
             else:
-                numbers.note(line_number, value, at)
+                numbers.decide(leading_number, value, at)
             if numbers.are_ranks:
                 self.series, numbers.series = numbers.series, []
         return bool(numbers.are_ranks)

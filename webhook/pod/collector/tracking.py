@@ -143,12 +143,12 @@ class _MlflowRun:
 
     def end(self, ending: _RunEnd) -> None:
         now = time.time_ns() // 1_000_000
-        covers = [
+        corrections = [
             {"key": key, "step": self._last_steps[key], "timestamp": now, "value": jsonable(value)}
             for key, value in self._corrections(ending).items()
         ]
-        if covers:
-            self._server.post("runs/log-batch", run_id=self._id, metrics=covers)
+        if corrections:
+            self._server.post("runs/log-batch", run_id=self._id, metrics=corrections)
         for key, value in ending.tags.items():
             if value:
                 self._server.post("runs/set-tag", run_id=self._id, key=f"trialhook.{key}", value=value)

@@ -32,7 +32,7 @@ _STEP = re.compile(
     re.IGNORECASE,
 )
 _ROUND = re.compile(r"\r?\[?([0-9]{1,15})[\]:]\t")  # `[12]` or `12:` and a tab, as boosting libraries print
-_LINE_NUMBER = re.compile(r" {0,3}\[?([0-9]{1,4})[\]:] ")
+_LEADING_NUMBER = re.compile(r" {0,3}\[?([0-9]{1,4})[\]:] ")
 _EPOCH = re.compile(rf"{_NOT_A_POSITION}epoch{_BEFORE_COUNT}([0-9]{{1,9}}+(?:\.[0-9]++)?){_AFTER_COUNT}", re.IGNORECASE)
 _ANOTHER_EPOCH = re.compile(r"\b(?:at|from|to|until|after|of|every|last) $|\($", re.IGNORECASE)
 # Other things that a line counts: 3/78 in brackets or after a word for it, `batch 3`, `Train: 3 [`, and `[1, 200]`.
@@ -134,7 +134,7 @@ class PositionSpans(NamedTuple):
     speakers: tuple[tuple[str, slice], ...] = ()  # such as "rank", and where its number is
     fold: slice | None = None
     bar_start: int = sys.maxsize
-    line_number: slice | None = None
+    leading_number: slice | None = None
 
 
 def cleaned(data: bytes, context: ReaderContext) -> bytes:
@@ -196,7 +196,7 @@ def position_spans(line: str) -> PositionSpans:
     # An episode or a round has steps within it, wherever it stands in the line.
     outer = {each.span(2) for each in named if each[1] and each[1].lower() in ("episode", "round", "generation")}
     ordered = sorted(counts, key=lambda span: (span not in outer, span))
-    numbered = None if counts or epoch or bar or "rank" in speakers else _LINE_NUMBER.match(line)
+    numbered = None if counts or epoch or bar or "rank" in speakers else _LEADING_NUMBER.match(line)
     return PositionSpans(
         step=step and slice(*step.span(1)),
         epoch=epoch and slice(*epoch.span(1)),
@@ -208,7 +208,7 @@ def position_spans(line: str) -> PositionSpans:
         speakers=tuple(speakers.items()),
         fold=speakers.get("fold"),
         bar_start=bar.start() if bar else sys.maxsize,
-        line_number=numbered and slice(*numbered.span(1)),
+        leading_number=numbered and slice(*numbered.span(1)),
     )
 
 
@@ -242,5 +242,5 @@ def position(line: str, spans: PositionSpans, context: ReaderContext) -> Positio
         counts = tuple([int(line[span].replace(",", "")) for span in count_spans])
     done_of_all = fraction and (int(line[fraction[0]]), int(line[fraction[1]]))
     is_rounded = epoch_span is not None and "." in line[epoch_span]
-    line_number = int(line[number_span]) if number_span and not counts else None
-    return Position(step, epoch, counts, done_of_all, context.fold, redrawn, is_rounded, line_number)
+    leading_number = int(line[number_span]) if number_span and not counts else None
+    return Position(step, epoch, counts, done_of_all, context.fold, redrawn, is_rounded, leading_number)
