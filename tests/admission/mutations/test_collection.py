@@ -25,14 +25,29 @@ def arguments(result):
     return result.spec["initContainers"][-1]["args"]
 
 
-def test_a_script_that_would_kill_itself_behind_the_wrapper_is_refused():
-    trainer = container(command=["bash", "-c"], args=['set -e\ntrap "kill 0" EXIT\ntensorboard &\nfit'])
-    assert "containers[0].command: `trap 'kill 0' EXIT` would end" in denial(job(trainer, annotations=METRICS))
+@pytest.mark.parametrize(
+    "script",
+    [
+        'set -e\ntrap "kill 0" EXIT\ntensorboard &\nfit',
+        "trap 'kill 0' SIGINT EXIT; fit --bootstrap 5",
+        "exec 2>&1; trap 'kill 0' EXIT; mpiexec -n 2 fit",
+    ],
+)
+def test_a_script_that_would_kill_itself_behind_the_wrapper_is_refused(script):
+    trainer = container(command=["bash", "-c"], args=[script])
+    assert "containers[0]: its script's `trap 'kill 0' EXIT` would fail" in denial(job(trainer, annotations=METRICS))
     assert preview(job(trainer)).container["command"] == ["bash", "-c"]
 
 
 @pytest.mark.parametrize(
-    "script", ["trap 'kill 0' TERM; fit", "trap 'kill 0' EXIT; exec fit", "trap 'kill 0' EXIT; fit; trap - EXIT"]
+    "script",
+    [
+        "trap 'kill 0' TERM; fit",
+        "trap 'kill 0' EXIT; exec fit",
+        "trap 'kill 0' EXIT; fit; trap - EXIT",
+        "# trap 'kill 0' EXIT\nfit",
+        "setsid sh -c \"trap 'kill 0' EXIT; serve\" & fit",
+    ],
 )
 def test_a_script_that_may_end_well_is_wrapped(script):
     command = preview(job(container(command=["sh", "-c", script]), annotations=METRICS)).container["command"]

@@ -21,7 +21,10 @@ from webhook.kube.workloads import Workload, command_line
 
 # An init system, or a script that signals its own process group.
 _MUST_BE_FIRST_PROCESS = re.compile(r"^(?:/init|/sbin/init|/\S*/systemd)(?: |$)|\bkill (?:-\S+ ){0,2}(?:0\b|-\$)")
-_KILLS_GROUP_AT_EXIT = re.compile(r"""\btrap ["']kill (?:-TERM |-- )?0["'] EXIT\b""")
+# These match only where a shell's command starts, so not in a comment or at the start of a quoted script.
+_COMMAND_START = r"(?m)(?:^|[;&]) *+"
+_KILL_AT_EXIT = re.compile(rf"""{_COMMAND_START}trap ["']kill (?:-TERM |-- )?0["'](?: \w{{1,16}}){{0,8}} EXIT\b""")
+_TRAP_OR_EXEC = re.compile(rf"{_COMMAND_START}trap |\bexec (?![0-9]?[<>])")
 
 
 def needs_command(workload: Workload, trial: Trial) -> bool:
@@ -70,7 +73,7 @@ def _argv_to_wrap(path: str, trainer: Json, trial: Trial, shell: list[str]) -> G
         return None
     from_image = [] if trainer.get("command") else _image_words(path, trainer, trial)
     if trial.collection:
-        _require_no_kill_at_exit(path, " ".join(from_image + words))
+        _require_no_kill_at_exit(path, from_image + words)
     if trial.argv.value == "katib" and not trial.is_wrapper_optional:
         argv = as_katib_reads(from_image, trainer, shell)
     else:
@@ -82,13 +85,14 @@ def _argv_to_wrap(path: str, trainer: Json, trial: Trial, shell: list[str]) -> G
     return structs.replace(argv, is_from_image=True) if from_image else argv
 
 
-def _require_no_kill_at_exit(path: str, script: str) -> None:
-    """Only a container's first process outlives the TERM that it sends itself. Another trap or `exec` may undo it."""
-    if script.count("trap ") == 1 and "exec " not in script and _KILLS_GROUP_AT_EXIT.search(script):
+def _require_no_kill_at_exit(path: str, words: list[str]) -> None:
+    """Behind the wrapper, `kill 0` also kills the script. Another trap or `exec` may prevent that, so those pass."""
+    script = "\n".join(words)
+    if "kill" in script and _KILL_AT_EXIT.search(script) and len(_TRAP_OR_EXEC.findall(script)) == 1:
         raise Denial(
             "bad_metrics",
-            f"{path}.command: `trap 'kill 0' EXIT` would end even a good run with 143, since collecting metrics puts a"
-            " wrapper in front of the script; remove the trap, as all that it started ends with the container",
+            f"{path}: its script's `trap 'kill 0' EXIT` would fail even a good run, since collecting metrics puts a"
+            " wrapper in front of the script; remove the trap, as background processes end with the container",
         )
 
 

@@ -45,7 +45,7 @@ async def _examine(workload: Workload, request: Request) -> Candidate | NotATria
     if serves and keys.TRIAL not in requested.labels:
         return NotATrial("bystander", f"it is long-running, and its pods lack the label {keys.TRIAL}")
 
-    found = owners.Owners.unread(workload) if serves else await owners.follow(workload, request)
+    found = owners.Owners.from_workload(workload) if serves else await owners.follow(workload, request)
     if request.katib_only and not found.katib_trial:
         return NotATrial("not_katibs", "no Katib Trial owns it", tuple(found.warnings))
     namespace = await surroundings.namespace_labels(request)

@@ -30,8 +30,8 @@ class Candidate(Struct, frozen=True):
 
     workload: Workload
     request: Request
-    labels: Settings[str]  # ours, as the workload and its owners set them
-    annotations: Settings[str]  # the same
+    labels: Settings[str]  # those of trialhook that the workload and its owners have
+    annotations: Settings[str]  # likewise
     warnings: list[str]
     owners: Owners
     namespace_labels: dict[str, str]

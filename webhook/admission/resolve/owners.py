@@ -26,8 +26,8 @@ class Owners(Struct):
     reads: int = 0
 
     @classmethod
-    def unread(cls, workload: Workload) -> "Owners":
-        """What the workload itself shows of its owners."""
+    def from_workload(cls, workload: Workload) -> "Owners":
+        """What the workload shows of its owners, before any of them is read."""
         return cls(workload.job, set(workload.controller_kinds))
 
     def metadata_blocks(self) -> list[tuple[str, Json]]:
@@ -56,7 +56,7 @@ class Owners(Struct):
 
 async def follow(workload: Workload, request: Request) -> Owners:
     """Reads the owners that the workload names, and their owners in turn."""
-    owners, metadata = Owners.unread(workload), metadata_of(workload.root)
+    owners, metadata = Owners.from_workload(workload), metadata_of(workload.root)
     if "ownerReferences" in metadata:
         await _read_owners(metadata, request, owners, depth=1, on_chain=True)
     if workload.is_pod and owners.chain:

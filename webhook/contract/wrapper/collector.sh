@@ -33,7 +33,7 @@ _th_end_attempt() {
   exit "$_th_exit"
 }
 
-# Once a stop is ordered, has the trainer sent TERM, and KILL after the grace period.
+# Once a stop is ordered, it makes the wrapper send TERM to the trainer, and KILL after the grace period.
 _th_watch_for_stop() {
   trap '' TERM HUP USR1 USR2
   until _th_is_stop_ordered; do
