@@ -1,7 +1,7 @@
 """Reads an AdmissionReview's request, and writes its response."""
 
 import functools
-from typing import Annotated, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypedDict, TypeVar, cast
 from urllib.parse import parse_qs
 
 import msgspec
@@ -50,9 +50,36 @@ class Review(Struct, rename="camel"):
         return self.user_info.username if self.user_info else ""
 
 
+class _Metadata(TypedDict, total=False):
+    """All that an object's metadata can hold, but for managedFields: a third of a pod, which we never read."""
+
+    name: Any
+    generateName: Any
+    namespace: Any
+    uid: Any
+    resourceVersion: Any
+    generation: Any
+    creationTimestamp: Any
+    deletionTimestamp: Any
+    deletionGracePeriodSeconds: Any
+    labels: Any
+    annotations: Any
+    ownerReferences: Any
+    finalizers: Any
+
+
+class _Object(TypedDict, total=False):
+    """What is parsed of a Pod or Job. Any type passes here, since the pipeline's denial says more than a parser can."""
+
+    apiVersion: Any
+    kind: Any
+    metadata: _Metadata | list[Any] | str | int | float | bool | None
+    spec: Any
+
+
 class _WholeReview(Review):
-    object: Json | None = None
-    old_object: Json | None = None
+    object: _Object | None = None
+    old_object: _Object | None = None
 
 
 class Received(Struct):
@@ -103,7 +130,7 @@ def parse(body: bytes) -> Received:
         else:
             json_text.require_shallow(body)
             review = _WITH_OBJECTS.decode(body).request
-            obj, old = review.object, review.old_object
+            obj, old = cast("Json | None", review.object), cast("Json | None", review.old_object)
     except msgspec.ValidationError as error:
         raise BadInput(f"{_NO_REVIEW}: {str(error)[:200]}") from None
     except RecursionError:
@@ -111,9 +138,7 @@ def parse(body: bytes) -> Received:
     except ValueError as error:
         raise BadInput(f"the body is not JSON ({error}); send an AdmissionReview") from None
     values = values // 2 if old else values
-    metadata = _metadata(obj)
-    metadata.pop("managedFields", None)  # a third of a pod, which we neither read nor change
-    return Received(review, review.namespace or str(metadata.get("namespace") or "default"), values, obj, old)
+    return Received(review, review.namespace or str(_metadata(obj).get("namespace") or "default"), values, obj, old)
 
 
 def _metadata(obj: Json | None) -> Json:
