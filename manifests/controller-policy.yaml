@@ -39,6 +39,12 @@ spec:
       + variables.old.status.filter(k, !(k in variables.new.status))
   - name: interferes
     expression: size(variables.inAnnotations) + size(variables.inSpec) + size(variables.inStatus) > 0
+  # A namespace that is being deleted would wait for ever for the Job controller to let go of a sweep's failed pod.
+  - name: removable
+    expression: >-
+      ['trialhook.dev/result']
+      + (namespaceObject.status.phase == 'Terminating' ? ['batch.kubernetes.io/job-tracking'] : [])
+  - {name: newFinalizers, expression: "variables.new.metadata.?finalizers.orValue([])"}
   - name: template
     expression: variables.old.spec.template.?metadata.orValue({})
   validations:
@@ -64,8 +70,8 @@ spec:
     expression: >-
       variables.inMetadata.all(k, k in ['annotations', 'finalizers', 'generation', 'managedFields'])
       && variables.inAnnotations.all(k, k == (variables.isJob ? 'trialhook.dev/ended' : 'trialhook.dev/stop'))
-      && (!('finalizers' in variables.inMetadata) || variables.new.metadata.?finalizers.orValue([])
-      == variables.old.metadata.?finalizers.orValue([]).filter(each, each != 'trialhook.dev/result'))
+      && variables.newFinalizers == variables.old.metadata.?finalizers.orValue([])
+      .filter(each, each in variables.newFinalizers || !(each in variables.removable))
   - message: of the spec, the controller may only set activeDeadlineSeconds
     reason: Forbidden
     expression: variables.inSpec.all(k, k == 'activeDeadlineSeconds' && k in variables.new.spec)

@@ -21,6 +21,10 @@ rules:
 - apiGroups: [""]
   resources: [events]
   verbs: [create]
+# To see that a namespace is being deleted.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get]
 # The owners that say when a trial has ended.
 - apiGroups: [jobset.x-k8s.io]
   resources: [jobsets]

@@ -54,6 +54,14 @@ def test_a_resumed_run_keeps_its_earlier_best_and_a_deleted_one_is_no_success(na
     assert len(results.stored(namespace)) == 1
 
 
+def test_a_running_sweep_does_not_hold_up_the_deletion_of_its_namespace():
+    doomed = kube.create_namespace()
+    points = {"annotations": {"trialhook.dev/sweep": "LR: [1, 2]"}}
+    sweep = kube.create(job(script("echo ready; exec sleep 600"), metadata=points, annotations=LOSS), doomed)
+    pods.printed(sweep, "ready")
+    kube.kubectl("delete", "namespace", doomed, "--timeout=120s")
+
+
 def test_viewers_read_results_and_editors_delete_them_but_nobody_forges_one(namespace):
     def may(role, verb):
         return (

@@ -192,4 +192,3 @@ def test_a_point_without_metrics_that_saves_and_exits_with_0_when_deleted_runs_a
     kube.kubectl("delete", "pod", first["name"], "-n", namespace, "--wait=false")
     second = pods.wait(sweep, lambda pod: pod["metadata"]["uid"] != first["uid"])["metadata"]
     assert second["annotations"]["trialhook.dev/run-id"] == first["annotations"]["trialhook.dev/run-id"]
-    kube.request("DELETE", kube.path(sweep) + "?propagationPolicy=Background")  # or its pod holds up the namespace

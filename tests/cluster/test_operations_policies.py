@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.cluster.support import installation, kube, lab
+from tests.cluster.support import installation, kube, lab, pods
 from tests.cluster.support.stream import held
 from tests.support.cli import ROOT, trialhook
 from tests.support.objects import job, manifest, profile
@@ -75,6 +75,13 @@ def test_without_its_rights_in_a_namespace_the_controller_may_only_remove_its_fi
         assert [controller_may(pod, change) for change in (ours, theirs, STOP, DEADLINE)] == [True, False, False, False]
     finally:
         kube.patch(pod, {"metadata": {"finalizers": None}})
+
+
+def test_the_controller_may_not_remove_the_job_controllers_finalizer_in_a_live_namespace(namespace):
+    its_job = kube.create(job(schedulingGates=[{"name": "example.com/hold"}]), namespace)
+    pod = pods.wait(its_job, lambda pod: "batch.kubernetes.io/job-tracking" in pod["metadata"]["finalizers"])
+    removal = {"metadata": {"$deleteFromPrimitiveList/finalizers": ["batch.kubernetes.io/job-tracking"]}}
+    assert not controller_may(pod, removal)
 
 
 @pytest.mark.disruptive

@@ -16,6 +16,7 @@ class Kind(NamedTuple):
         return f"{root}{scope}/{self.plural}" + (f"/{quote(name, safe='')}" if name else "")
 
 
+NAMESPACES = Kind("v1", "Namespace", "namespaces")
 PODS = Kind("v1", "Pod", "pods")
 JOBS = Kind("batch/v1", "Job", "jobs")
 DEPLOYMENTS = Kind("apps/v1", "Deployment", "deployments")

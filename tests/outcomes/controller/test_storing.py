@@ -236,6 +236,22 @@ def test_a_pod_whose_trial_label_is_taken_off_is_let_go(trials):
     until(lambda: not is_held(trials, pod))
 
 
+def test_a_failed_index_that_the_job_controller_holds_is_let_go_only_once_its_namespace_is_deleted(trials):
+    def evict(name):
+        pod = trials.end(trials.pod(trials.job(name, namespace="doomed")), losses(1), code=143, silently=True)
+        pod["metadata"] |= {"finalizers": ["batch.kubernetes.io/job-tracking"], "deletionTimestamp": ago(0)}
+        pod["metadata"].setdefault("annotations", {})["batch.kubernetes.io/job-index-failure-count"] = "0"
+        return trials.api.put(pod)
+
+    early = evict("early")
+    until(lambda: ("get", "namespaces") in trials.api.requests)
+    trials.settle()
+    assert is_held(trials, early)
+    trials.api.put(objects.manifest("v1", "Namespace", "doomed", {"deletionTimestamp": ago(0)}))
+    late = evict("late")
+    until(lambda: not is_held(trials, late))
+
+
 def test_retention_is_off_by_default_and_deletes_only_whole_finished_experiments(unwatched):
     trials, api = unwatched, unwatched.api
 

@@ -54,9 +54,9 @@ def has_expired_deadline(obj: Json) -> bool:
     return bool(obj["spec"].items() >= _EXPIRED_DEADLINE.items())
 
 
-async def release(api: Api, pod: Json) -> None:
-    """Takes our finalizer off a pod, which can then be deleted."""
-    await _patch(api, pod, finalizers.removal_of(keys.RESULT_FINALIZER), content_type=STRATEGIC_PATCH)
+async def release(api: Api, pod: Json, finalizer: str = keys.RESULT_FINALIZER) -> None:
+    """Takes a finalizer off a pod, so that it can be deleted."""
+    await _patch(api, pod, finalizers.removal_of(finalizer), content_type=STRATEGIC_PATCH)
 
 
 def kind_of(obj: Json) -> Kind:

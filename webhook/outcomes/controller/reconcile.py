@@ -10,7 +10,7 @@ from cachetools import TTLCache
 from webhook.caching import SharedTasks
 from webhook.kube.client.api import Api, ApiError
 from webhook.log import log
-from webhook.outcomes.controller import actions, stopping
+from webhook.outcomes.controller import actions, deleted_namespaces, stopping
 from webhook.outcomes.controller.cache import WorkloadCache
 from webhook.outcomes.controller.polling import LogPoller
 from webhook.outcomes.controller.store import ResultStore
@@ -77,6 +77,9 @@ class Reconciler:
                     memories.pop(run.result_name)
         if not memories:
             del self._memories[key]
+        present = (pod for pod in pods if objects.uid(pod) not in deleted)
+        if await deleted_namespaces.release_failed_pods(self._api, key.namespace, present):
+            delay = min(delay, _MAX_RECHECK_SECONDS / 2)  # namespaces are not watched
         if self._cache.forget(key, disposable):
             return 0  # once more, so that the poller drops those pods too
         return None if delay == _NEVER else delay

@@ -51,6 +51,10 @@ spec:
     expression: variables.new.status.filter(k, !(k in variables.old.status) || variables.new.status[k] != variables.old.status[k]) + variables.old.status.filter(k, !(k in variables.new.status))
   - name: interferes
     expression: size(variables.inAnnotations) + size(variables.inSpec) + size(variables.inStatus) > 0
+  - name: removable
+    expression: '[''trialhook.dev/result''] + (namespaceObject.status.phase == ''Terminating'' ? [''batch.kubernetes.io/job-tracking''] : [])'
+  - name: newFinalizers
+    expression: variables.new.metadata.?finalizers.orValue([])
   - name: template
     expression: variables.old.spec.template.?metadata.orValue({})
   validations:
@@ -67,7 +71,7 @@ spec:
     expression: '!variables.interferes || authorizer.group(''batch'').resource(''jobs'').namespace(request.namespace).check(''patch'').allowed()'
   - message: of the metadata, the controller may change only its own annotation, and remove its own finalizer
     reason: Forbidden
-    expression: 'variables.inMetadata.all(k, k in [''annotations'', ''finalizers'', ''generation'', ''managedFields'']) && variables.inAnnotations.all(k, k == (variables.isJob ? ''trialhook.dev/ended'' : ''trialhook.dev/stop'')) && (!(''finalizers'' in variables.inMetadata) || variables.new.metadata.?finalizers.orValue([]) == variables.old.metadata.?finalizers.orValue([]).filter(each, each != ''trialhook.dev/result''))'
+    expression: 'variables.inMetadata.all(k, k in [''annotations'', ''finalizers'', ''generation'', ''managedFields'']) && variables.inAnnotations.all(k, k == (variables.isJob ? ''trialhook.dev/ended'' : ''trialhook.dev/stop'')) && variables.newFinalizers == variables.old.metadata.?finalizers.orValue([]) .filter(each, each in variables.newFinalizers || !(each in variables.removable))'
   - message: of the spec, the controller may only set activeDeadlineSeconds
     reason: Forbidden
     expression: variables.inSpec.all(k, k == 'activeDeadlineSeconds' && k in variables.new.spec)

@@ -6,7 +6,7 @@ import msgspec
 
 from webhook.contract import katib, keys, kinds, limits, neighbours
 from webhook.kube import Json
-from webhook.kube.kinds import DEPLOYMENTS, JOBS, Kind
+from webhook.kube.kinds import DEPLOYMENTS, JOBS, NAMESPACES, Kind
 
 
 class Projection(NamedTuple):
@@ -61,6 +61,6 @@ def watched(katib_namespace: str) -> tuple[Projection, ...]:
         Projection(kinds.KATIB_SUGGESTIONS, ("spec.algorithm",)),
         Projection(Kind("v1", "ConfigMap", "configmaps"), ("data",), only=(katib_namespace, katib.CONFIG_MAP)),
         Projection(Kind("v1", "ServiceAccount", "serviceaccounts"), account_fields),
-        Projection(Kind("v1", "Namespace", "namespaces"), ("metadata.labels",)),
+        Projection(NAMESPACES, ("metadata.labels",)),
         Projection(Kind("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses"), ("globalDefault",)),
     )
