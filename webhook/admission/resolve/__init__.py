@@ -51,7 +51,7 @@ async def _examine(workload: Workload, request: Request) -> Candidate | NotATria
     namespace = await surroundings.namespace_labels(request)
     if namespace.get(keys.INJECTION) == keys.ANNOTATED and not found.katib_trial and not annotations.has_any(blocks):
         return NotATrial("bystander", f"its namespace is shared, and it has no {keys.PREFIX} label or annotation")
-    warnings = requested.warnings + found.warnings  # an owner was warned of its own keys when it was created
+    warnings = requested.warnings + found.warnings  # none about the keys of its owners, which it cannot mend
     if inherited := found.metadata_blocks():
         requested = annotations.read(blocks + inherited)
         if opted_out := _opted_out(requested, request):
